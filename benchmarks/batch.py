@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from napari_sambas.case.spreadsheet import write_csv
 from napari_sambas.cohort.jobs import COLUMNS
 from napari_sambas.core.axis import Axis
-from napari_sambas.reading.spreadsheet import write_csv
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.trials import Conditions, trials
 

@@ -21,16 +21,16 @@ from followup_pairs import chest_with, later_scan
 
 from napari_sambas.anatomy.brain import map_brain
 from napari_sambas.anatomy.regrid import regrid
+from napari_sambas.case.aim import Choice
+from napari_sambas.case.reading import Reading
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.study import Study
+from napari_sambas.followup.comparison import compare
+from napari_sambas.followup.finding.alignment import LEAST_AGREEMENT, align
+from napari_sambas.followup.steps import choose_criteria
+from napari_sambas.followup.visit import Visit
 from napari_sambas.io.open import open_study
-from napari_sambas.reading.aim import Choice
-from napari_sambas.reading.followup.comparison import compare
-from napari_sambas.reading.followup.finding.alignment import LEAST_AGREEMENT, align
-from napari_sambas.reading.followup.steps import choose_criteria
-from napari_sambas.reading.followup.visit import Visit
-from napari_sambas.reading.reading import Reading
 from napari_sambas.segmentation.solid import segment
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.simulated_axes import imperfect, long_axis

@@ -19,7 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 JOB_SECONDS = 600
 SCANS = (".nii", ".nii.gz", ".dcm", ".npz", ".zip", ".xz")
-GENERATED = ("sample_data/brain/sample_", "tests/reading/saved/")
+GENERATED = ("sample_data/brain/sample_", "tests/case/saved/")
 
 
 def build(folder: Path) -> dict[str, str]:

@@ -10,9 +10,9 @@ from phantoms import ellipsoid, scan_of, write_nifti
 from visits import CENTRES, GRID, body
 
 import napari_sambas as sambas
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.saves.store import Store
 from napari_sambas.core.grid import Grid
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.saves.store import Store
 from napari_sambas.sample.ct import sample_file
 
 # Every scan has one lesion, under the axis that docs/files.md draws.

@@ -14,8 +14,8 @@ from docs_files import MAKERS
 from typer.testing import CliRunner
 from ui.hands import Hands, wait_until
 
+from napari_sambas.case.record import State
 from napari_sambas.cli.app import app
-from napari_sambas.reading.record import State
 from napari_sambas.ui.dock import dock_of
 
 ROOT = Path(__file__).parents[1]

@@ -15,7 +15,7 @@ from peers.peer import Peer
 import napari_sambas as sambas
 from napari_sambas.core.lesion import Outline
 from napari_sambas.core.mask import Mask
-from napari_sambas.nets.device import CPU, network_dtype
+from napari_sambas.models.device import CPU, network_dtype
 
 OURS = "napari-sambas"
 
@@ -59,6 +59,6 @@ def float32_networks() -> Iterator[None]:
 
 def _forget_networks() -> None:
     for name, module in list(sys.modules.items()):
-        for value in vars(module).values() if name.startswith("napari_sambas.nets.") else ():
+        for value in vars(module).values() if name.startswith("napari_sambas.models.") else ():
             if hasattr(value, "cache_clear"):
                 value.cache_clear()

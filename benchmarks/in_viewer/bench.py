@@ -15,9 +15,9 @@ from qtpy.QtWidgets import QApplication
 from timing.stopwatch import Timer, processor_seconds
 from ui.hands import CONTROL, Hands, pause, turn_loop
 
+from napari_sambas.case.saves.store import Store
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.study import Study
-from napari_sambas.reading.saves.store import Store
 from napari_sambas.ui.launch import open_room
 from napari_sambas.ui.panels.scan_bar import add_scan
 from napari_sambas.ui.room import Room

@@ -14,16 +14,16 @@ from timing.stopwatch import Timer
 from ui.hands import Hands
 
 from in_viewer.bench import Bench, run_until
+from napari_sambas.case.aim import Choice
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.saves.store import Store
+from napari_sambas.case.spreadsheet import write_csv
 from napari_sambas.cohort.folder import BatchFolder
 from napari_sambas.cohort.jobs import COLUMNS, read_jobs
 from napari_sambas.cohort.work import Options, process
 from napari_sambas.core.study import Study
+from napari_sambas.followup.steps import choose_criteria
 from napari_sambas.io.export import FORMATS
-from napari_sambas.reading.aim import Choice
-from napari_sambas.reading.followup.steps import choose_criteria
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.saves.store import Store
-from napari_sambas.reading.spreadsheet import write_csv
 from napari_sambas.ui.panels.scan_bar import add_scan
 from napari_sambas.ui.state.scan import Scan
 

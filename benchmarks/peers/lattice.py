@@ -12,7 +12,7 @@ from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.study import Study
-from napari_sambas.nets.device import CPU
+from napari_sambas.models.device import CPU
 from napari_sambas.segmentation.resample import positive_voxels, sample
 from peers.peer import Knob, Settings, Task
 

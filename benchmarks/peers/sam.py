@@ -18,7 +18,7 @@ from napari_sambas.core.axis import Axis
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.pieces import largest_piece, without_holes
 from napari_sambas.core.study import Study
-from napari_sambas.nets.device import CPU, network_dtype
+from napari_sambas.models.device import CPU, network_dtype
 from peers.lattice import image_knobs, lattice_on, mask_where_positive, windowed
 from peers.peer import Knob, Peer, Settings, Task
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from generated import Ball, Ct
 
+from napari_sambas.case.spreadsheet import write_csv
 from napari_sambas.cohort.jobs import COLUMNS
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.lesion import label_volume
 from napari_sambas.io.export import FORMATS
 from napari_sambas.io.nifti import NiftiSource
-from napari_sambas.reading.spreadsheet import write_csv
 from timing.stopwatch import Timer
 
 STARTS = 3

@@ -9,17 +9,17 @@ import numpy as np
 from generated import Ball
 
 import napari_sambas as sambas
+from napari_sambas.case.aim import Choice
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.saves.store import Store, scan_key
+from napari_sambas.case.table import export_case, export_table
 from napari_sambas.core.measures import measure
 from napari_sambas.core.mesh import fit_mesh
+from napari_sambas.followup import steps
+from napari_sambas.followup.comparison import compare
+from napari_sambas.followup.report.page import write_report
 from napari_sambas.io.export import FORMATS
 from napari_sambas.io.masks import read_masks
-from napari_sambas.reading.aim import Choice
-from napari_sambas.reading.followup import steps
-from napari_sambas.reading.followup.comparison import compare
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.report.page import write_report
-from napari_sambas.reading.saves.store import Store, scan_key
-from napari_sambas.reading.table import export_case, export_table
 from timing.stopwatch import Timer
 
 OUTLINES, SEGMENTS = 20, 3

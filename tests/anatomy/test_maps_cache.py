@@ -10,7 +10,7 @@ import napari_sambas as sambas
 from napari_sambas.anatomy.regrid import moved
 from napari_sambas.core.volume import Volume
 from napari_sambas.io import maps_cache
-from napari_sambas.nets import brain
+from napari_sambas.models import brain
 
 
 @pytest.fixture

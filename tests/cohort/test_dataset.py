@@ -8,13 +8,13 @@ import pytest
 from phantoms import centred_grid, ellipsoid, scan_of, write_nifti
 
 from napari_sambas import Stroke
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import State
 from napari_sambas.cohort.folder import BatchFolder
 from napari_sambas.cohort.review import OTHER_SCAN, case_of, store_for, sum_up
 from napari_sambas.cohort.work import open_job
 from napari_sambas.core.acquisition import Patient
-from napari_sambas.nets.files import weights_file
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.record import State
+from napari_sambas.models.files import weights_file
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.examples import shapes
 

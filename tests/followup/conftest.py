@@ -1,9 +1,9 @@
 import pytest
 from visits import MOVE, RADII, axis, scan
 
-from napari_sambas.reading.followup import steps
-from napari_sambas.reading.followup.comparison import compare
-from napari_sambas.reading.reading import Reading
+from napari_sambas.case.reading import Reading
+from napari_sambas.followup import steps
+from napari_sambas.followup.comparison import compare
 
 
 @pytest.fixture(autouse=True)

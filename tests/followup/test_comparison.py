@@ -6,17 +6,17 @@ from nibabel.affines import apply_affine, from_matvec
 from visits import CENTRES, MOVE, RADII, axis, scan
 
 from napari_sambas.anatomy.regrid import moved
+from napari_sambas.case.reading import Reading
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.maps import ENHANCING, Maps
 from napari_sambas.core.stroke import Stroke
 from napari_sambas.core.volume import Volume
+from napari_sambas.followup import steps
+from napari_sambas.followup.comparison import OTHER_PATIENT, POOR, OtherPatientError, compare, link
+from napari_sambas.followup.finding.alignment import align
+from napari_sambas.followup.finding.proposal import ABSENT, CORRECTED, FAINT, OUTSIDE, THIN
+from napari_sambas.followup.visit import Visit
 from napari_sambas.io.open import open_study
-from napari_sambas.reading.followup import steps
-from napari_sambas.reading.followup.comparison import OTHER_PATIENT, POOR, OtherPatientError, compare, link
-from napari_sambas.reading.followup.finding.alignment import align
-from napari_sambas.reading.followup.finding.proposal import ABSENT, CORRECTED, FAINT, OUTSIDE, THIN
-from napari_sambas.reading.followup.visit import Visit
-from napari_sambas.reading.reading import Reading
 
 
 def with_image(study, image):

@@ -5,17 +5,17 @@ import pytest
 from phantoms import centred_grid, ellipsoid
 from visits import CENTRES, axis, scan
 
+from napari_sambas.case.reading import Reading
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.maps import ENHANCING, NECROSIS, Maps
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.measures import measure
 from napari_sambas.core.stroke import Stroke
 from napari_sambas.core.volume import Volume
-from napari_sambas.reading.followup import steps
-from napari_sambas.reading.followup.enhancing import measured_solid
-from napari_sambas.reading.followup.summary import summary_of, waiting
-from napari_sambas.reading.followup.visit import Basis
-from napari_sambas.reading.reading import Reading
+from napari_sambas.followup import steps
+from napari_sambas.followup.enhancing import measured_solid
+from napari_sambas.followup.summary import summary_of, waiting
+from napari_sambas.followup.visit import Basis
 
 GRID = Volume(np.zeros((90, 80, 30)), centred_grid((90, 80, 30), (0.8, 0.8, 2.0))).in_reading_order().grid
 

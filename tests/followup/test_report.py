@@ -11,17 +11,17 @@ from PIL import Image
 from typer.testing import CliRunner
 from visits import CENTRES, GRID, MOVE, RADII, axis, body
 
+from napari_sambas.case.record import State
+from napari_sambas.case.saves.store import Store
 from napari_sambas.cli.app import app
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.errors import InputError
+from napari_sambas.followup import steps
+from napari_sambas.followup.picture import picture_of
+from napari_sambas.followup.report.page import report_of
+from napari_sambas.followup.unattended import masked_reading
+from napari_sambas.followup.visit import Basis
 from napari_sambas.io.open import open_study, study_from_array
-from napari_sambas.reading.followup import steps
-from napari_sambas.reading.followup.picture import picture_of
-from napari_sambas.reading.followup.unattended import masked_reading
-from napari_sambas.reading.followup.visit import Basis
-from napari_sambas.reading.record import State
-from napari_sambas.reading.report.page import report_of
-from napari_sambas.reading.saves.store import Store
 
 DETAILS = ("Roe", "Sample", "4711", "19500203", "2024-01-15", "2024-04-14")
 

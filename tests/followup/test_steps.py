@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 from visits import MOVE, axis, scan
 
+from napari_sambas.case.aim import Choice
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import State
+from napari_sambas.case.saves.autosave import Autosave
+from napari_sambas.case.saves.store import Store
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.mask import Mask
-from napari_sambas.reading.aim import Choice
-from napari_sambas.reading.followup import steps
-from napari_sambas.reading.followup.comparison import compare
-from napari_sambas.reading.followup.summary import course_of, criteria_of, summary_of, waiting
-from napari_sambas.reading.followup.visit import Basis, Entry, Summary
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.record import State
-from napari_sambas.reading.response.category import assess
-from napari_sambas.reading.response.criteria import CRITERIA
-from napari_sambas.reading.response.sizes import Size
-from napari_sambas.reading.saves.autosave import Autosave
-from napari_sambas.reading.saves.store import Store
+from napari_sambas.followup import steps
+from napari_sambas.followup.comparison import compare
+from napari_sambas.followup.summary import course_of, criteria_of, summary_of, waiting
+from napari_sambas.followup.visit import Basis, Entry, Summary
+from napari_sambas.response.category import assess
+from napari_sambas.response.criteria import CRITERIA
+from napari_sambas.response.sizes import Size
 
 
 def course(reading):

@@ -14,13 +14,13 @@ from dicom_files import Slices, write
 from phantoms import centred_grid, dice, ellipsoid, scan_of, write_nifti
 
 from napari_sambas import Axis, InputWarning, Stroke, open_study, segment
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.table import export_case, export_table
 from napari_sambas.core.mask import Mask
 from napari_sambas.io.export import export
 from napari_sambas.io.finding import Finding
 from napari_sambas.io.masks import read_masks
 from napari_sambas.io.open import study_from_array
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.table import export_case, export_table
 
 DIAMETER = Axis((-10, 0, 0), (10, 0, 0))
 

@@ -2,9 +2,9 @@ import datetime
 
 import pytest
 
-from napari_sambas.reading.response.category import assess
-from napari_sambas.reading.response.criteria import criteria_named
-from napari_sambas.reading.response.table import read_patients
+from napari_sambas.response.category import assess
+from napari_sambas.response.criteria import criteria_named
+from napari_sambas.response.table import read_patients
 
 START = datetime.date(2024, 1, 15)
 

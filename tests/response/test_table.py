@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from napari_sambas.core.errors import InputError
-from napari_sambas.reading.response.criteria import RANO_VOLUME, RECIST
-from napari_sambas.reading.response.table import read_patients
+from napari_sambas.response.criteria import RANO_VOLUME, RECIST
+from napari_sambas.response.table import read_patients
 
 HEADER = "patient,date,lesion,organ,long_mm,short_mm\n"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from napari_sambas.reading.response.growth import Growth
+from napari_sambas.response.growth import Growth
 
 pytestmark = pytest.mark.known_failure("worked examples")
 

@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 from napari_sambas.cli.app import app
 from napari_sambas.core.errors import InputError
-from napari_sambas.nets.catalogue import read_network
-from napari_sambas.nets.device import CPU
-from napari_sambas.nets.files import SHIPPED
-from napari_sambas.nets.unet import Design, UNet
+from napari_sambas.models.catalogue import read_network
+from napari_sambas.models.device import CPU
+from napari_sambas.models.files import SHIPPED
+from napari_sambas.models.unet import Design, UNet
 from napari_sambas.segmentation import network_input as channels
 from napari_sambas.segmentation.frame import network_cells
 from napari_sambas.training import loop

@@ -12,11 +12,11 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog
 from ui.hands import Hands, wait_until
 
+from napari_sambas.case.record import State
 from napari_sambas.cohort.folder import BatchFolder
 from napari_sambas.cohort.jobs import read_jobs
 from napari_sambas.cohort.work import Options, process
-from napari_sambas.nets.files import SHIPPED
-from napari_sambas.reading.record import State
+from napari_sambas.models.files import SHIPPED
 from napari_sambas.sample.ct import AXES
 from napari_sambas.ui.cohort.training_menus import TrainingMenus
 

@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QApplication, QLineEdit, QScrollArea
 from ui.hands import CONTROL, LEFT, Hands, choose, pause, wait_until
 
 from napari_sambas import open_study
-from napari_sambas.reading.record import State
+from napari_sambas.case.record import State
 from napari_sambas.ui.launch import open_room
 from napari_sambas.ui.panels.scan_bar import add_scan
 from napari_sambas.ui.state.scan import Scan

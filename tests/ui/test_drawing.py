@@ -8,9 +8,9 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from ui.hands import CONTROL, RIGHT, SHIFT, painted, pause, wait_until
 
+from napari_sambas.case.record import State
 from napari_sambas.core.grid import PLANES
 from napari_sambas.core.mask import Mask
-from napari_sambas.reading.record import State
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.simulated_axes import long_axis
 from napari_sambas.ui.state.desk import Tool

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from napari_sambas import InputError, open_study
-from napari_sambas.reading.saves.store import Store
+from napari_sambas.case.saves.store import Store
 
 # The window is closed the moment the mouse is released, before the lesion is solved or saved.
 DRAG_AND_CLOSE = """

@@ -9,8 +9,8 @@ from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 from ui.hands import choose, wait_until
 
-from napari_sambas.reading.record import State
-from napari_sambas.reading.saves.store import Store
+from napari_sambas.case.record import State
+from napari_sambas.case.saves.store import Store
 
 ON_LEFT, ON_RIGHT = ((-30, 0, 0), (-10, 0, 0)), ((10, 0, 0), (30, 0, 0))
 Answer = QMessageBox.StandardButton
@@ -145,7 +145,7 @@ def test_the_reader_draws_on_during_an_export_which_holds_what_came_before(hands
 
 def test_an_export_that_fails_says_so_whatever_the_cause(hands, tmp_path, monkeypatch):
     hands.drag(*ON_LEFT)
-    monkeypatch.setattr("napari_sambas.reading.table.export", lambda *_: 1 / 0)
+    monkeypatch.setattr("napari_sambas.case.table.export", lambda *_: 1 / 0)
     monkeypatch.setattr(notification_manager, "receive_error", lambda *_: None)
     choose(hands.dock.panel.footer.export_menu, "NIfTI", tmp_path / "mask.nii", monkeypatch)
     hands.settle()

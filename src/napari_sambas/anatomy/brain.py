@@ -63,7 +63,7 @@ def map_brain(study: Study, progress: Progress | None = None) -> Maps:
     _head_of(study, begin(0))
     brain = prepare_brain(study, begin(1))
     between_steps = begin(2)
-    from napari_sambas.nets.brain import label_brain  # loads torch, so a refusal comes first
+    from napari_sambas.models.brain import label_brain  # loads torch, so a refusal comes first
 
     probabilities = label_brain(brain.images, brain.mask, between_steps) * brain.mask
     findings, _ = findings_on(brain.grid, probabilities, brain.grid, between_steps)

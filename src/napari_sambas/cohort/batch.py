@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from napari_sambas.case.solving import versions
 from napari_sambas.cohort.cluster import ClusterLostError, connected, outcomes
 from napari_sambas.cohort.folder import FAILURES, MEASURES, SHEET, BatchFolder
 from napari_sambas.cohort.jobs import Job, read_jobs
@@ -17,7 +18,6 @@ from napari_sambas.cohort.summary import Summary
 from napari_sambas.cohort.work import Options, process
 from napari_sambas.core.errors import InputWarning
 from napari_sambas.io.atomic import check_writable
-from napari_sambas.reading.solving import versions
 
 
 def run_batch(

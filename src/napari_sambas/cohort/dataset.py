@@ -16,6 +16,10 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
+from napari_sambas.case.case import Case
+from napari_sambas.case.record import Record, State
+from napari_sambas.case.saves.store import scan_key
+from napari_sambas.case.sites import site_of_lesion
 from napari_sambas.cohort.folder import BatchFolder
 from napari_sambas.cohort.jobs import Failure
 from napari_sambas.cohort.pseudonyms import pseudonym
@@ -27,10 +31,6 @@ from napari_sambas.core.lesion import label_volume
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
 from napari_sambas.io.atomic import atomic_path
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.record import Record, State
-from napari_sambas.reading.saves.store import scan_key
-from napari_sambas.reading.sites import site_of_lesion
 
 ENDING = ".nii.gz"
 CONFIRMED, MODEL_LABELLED = "confirmed by a person", "model-labelled"

@@ -9,11 +9,11 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage.measure import find_contours
 
+from napari_sambas.case.record import Record
+from napari_sambas.case.sites import site_of_lesion
+from napari_sambas.case.windows import windows_for
 from napari_sambas.core.grid import PLANES
 from napari_sambas.core.study import Study
-from napari_sambas.reading.record import Record
-from napari_sambas.reading.sites import site_of_lesion
-from napari_sambas.reading.windows import windows_for
 
 SIDE, GAP = 198, 3
 FINER = 2

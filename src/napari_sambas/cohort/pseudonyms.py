@@ -5,8 +5,8 @@ from __future__ import annotations
 import hmac
 import secrets
 
+from napari_sambas.case.saves.store import cases_folder
 from napari_sambas.io.atomic import atomic_path
-from napari_sambas.reading.saves.store import cases_folder
 
 
 def pseudonym(patient_key: str) -> str:

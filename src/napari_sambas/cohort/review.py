@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from napari_sambas.case.case import Case
+from napari_sambas.case.record import Record
+from napari_sambas.case.saves.case_file import SUFFIX
+from napari_sambas.case.saves.store import Store
+from napari_sambas.case.solving import with_mask
 from napari_sambas.cohort.folder import BatchFolder, case_path
 from napari_sambas.cohort.jobs import Job
 from napari_sambas.cohort.summary import Summary, urgency, write_summary
 from napari_sambas.cohort.work import lesion_id, open_job, outcome_of, reason_for
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.study import Study
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.record import Record
-from napari_sambas.reading.saves.case_file import SUFFIX
-from napari_sambas.reading.saves.store import Store
-from napari_sambas.reading.solving import with_mask
 
 OTHER_SCAN = "the scan changed after it was reviewed, so that review does not apply"
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
+from napari_sambas.case.record import State
+from napari_sambas.case.spreadsheet import write_csv
+from napari_sambas.case.table import DRAWN_COLUMNS
 from napari_sambas.cohort.folder import FAILURES, MEASURES, SHEET, BatchFolder, Result
 from napari_sambas.cohort.jobs import Failure
 from napari_sambas.core.density import Density
 from napari_sambas.core.measures import Measures
 from napari_sambas.io.atomic import atomic_path
-from napari_sambas.reading.record import State
-from napari_sambas.reading.spreadsheet import write_csv
-from napari_sambas.reading.table import DRAWN_COLUMNS
 
 COLUMNS = (
     *("study", "lesion"),

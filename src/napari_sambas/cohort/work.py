@@ -12,6 +12,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import napari_sambas as sambas
+from napari_sambas.case.case import Case
+from napari_sambas.case.record import Record
+from napari_sambas.case.saves.case_file import write_case
+from napari_sambas.case.saves.store import scan_key
+from napari_sambas.case.solving import request_of, solved
+from napari_sambas.case.table import export_case, flags_of, row_of
 from napari_sambas.cohort.folder import Outcome, Result, case_path, mask_path, picture_path
 from napari_sambas.cohort.jobs import Entry, Job
 from napari_sambas.cohort.pictures import picture_of
@@ -22,12 +28,6 @@ from napari_sambas.core.maps import Maps
 from napari_sambas.core.study import Study
 from napari_sambas.io.open import open_study
 from napari_sambas.io.placement import touch
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.record import Record
-from napari_sambas.reading.saves.case_file import write_case
-from napari_sambas.reading.saves.store import scan_key
-from napari_sambas.reading.solving import request_of, solved
-from napari_sambas.reading.table import export_case, flags_of, row_of
 
 MOST_SLICES_APART = 1.5
 

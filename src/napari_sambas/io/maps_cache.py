@@ -56,7 +56,7 @@ def cache_folder() -> Path:
 
 
 def _key(study: Study) -> str:
-    from napari_sambas.nets.brain import model_version  # loads torch, so a refusal comes first
+    from napari_sambas.models.brain import model_version  # loads torch, so a refusal comes first
 
     kinds = [
         (name if name in MR_CONTRASTS else "", image.array.dtype.str) for name, image in study.images.items()

@@ -16,7 +16,7 @@ from napari_sambas.core.mask import Mask
 from napari_sambas.core.request import Request
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
-from napari_sambas.nets.device import on_best_device
+from napari_sambas.models.device import on_best_device
 from napari_sambas.segmentation.classifier import classify
 from napari_sambas.segmentation.evidence import Evidence, Seeds
 from napari_sambas.segmentation.resample import resample, sample_mask

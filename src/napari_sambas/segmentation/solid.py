@@ -21,7 +21,7 @@ from napari_sambas.core.request import Request
 from napari_sambas.core.site import Site
 from napari_sambas.core.stroke import Edit
 from napari_sambas.core.study import Study
-from napari_sambas.nets.device import on_best_device
+from napari_sambas.models.device import on_best_device
 from napari_sambas.segmentation.correction import support_for
 from napari_sambas.segmentation.evidence import Evidence, Section, Seeds
 from napari_sambas.segmentation.frame import Frame

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import Grid
-from napari_sambas.nets.brain import show_contrast
+from napari_sambas.models.brain import show_contrast
 from napari_sambas.training.examples.corpus import Corpus
 from napari_sambas.training.examples.mr_variation import contrasts_at_hand, vary
 from napari_sambas.training.examples.scenes import Look, Looks, pick

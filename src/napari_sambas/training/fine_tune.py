@@ -12,8 +12,8 @@ import numpy as np
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.io.atomic import atomic_path, check_writable
-from napari_sambas.nets.catalogue import read_network, ready_network
-from napari_sambas.nets.files import SHIPPED, UI_NETS, Name, weights_file
+from napari_sambas.models.catalogue import read_network, ready_network
+from napari_sambas.models.files import SHIPPED, UI_NETS, Name, weights_file
 from napari_sambas.segmentation.plane import outline
 from napari_sambas.segmentation.solid import segment
 from napari_sambas.training.cases import SMALLEST_LESION_MM3, Case, split_by_patient

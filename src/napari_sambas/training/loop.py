@@ -16,8 +16,8 @@ from torch.utils.data import DataLoader, Dataset
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.io.atomic import atomic_path
-from napari_sambas.nets.device import network_dtype
-from napari_sambas.nets.unet import UNet, Unit
+from napari_sambas.models.device import network_dtype
+from napari_sambas.models.unet import UNet, Unit
 from napari_sambas.training.optimiser import Optimiser
 
 WARM_UP = 0.02

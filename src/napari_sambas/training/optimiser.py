@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from napari_sambas.nets.unet import UNet, Unit
+from napari_sambas.models.unet import UNet, Unit
 
 WEIGHT_DECAY = 0.05
 

@@ -10,10 +10,10 @@ import torch
 from monai.data import set_track_meta
 
 from napari_sambas.io.atomic import atomic_path
-from napari_sambas.nets.catalogue import DESIGNS, read_network, weights_bytes
-from napari_sambas.nets.device import best_device
-from napari_sambas.nets.files import Name, weights_file
-from napari_sambas.nets.unet import UNet
+from napari_sambas.models.catalogue import DESIGNS, read_network, weights_bytes
+from napari_sambas.models.device import best_device
+from napari_sambas.models.files import Name, weights_file
+from napari_sambas.models.unet import UNet
 from napari_sambas.training.brain_lesson import BrainLesson
 from napari_sambas.training.cases import Case
 from napari_sambas.training.examples.corpus import load_corpus

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.record import State
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import State
 from napari_sambas.ui.room import Room
 from napari_sambas.ui.state.desk import Tool
 from napari_sambas.ui.views.pane import Pane

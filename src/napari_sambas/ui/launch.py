@@ -10,9 +10,9 @@ from pathlib import Path
 import napari
 from qtpy.QtCore import QSize
 
+from napari_sambas.case.solving import check_weights
 from napari_sambas.core.errors import InputError
 from napari_sambas.io.images.choices import Contrasts, Series
-from napari_sambas.reading.solving import check_weights
 from napari_sambas.ui.cohort.training_menus import TrainingMenus
 from napari_sambas.ui.dock import Dock
 from napari_sambas.ui.opening import open_scan

@@ -9,10 +9,10 @@ from napari import Viewer
 from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QWidget
 
+from napari_sambas.case.aim import Choice
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import Record, State
 from napari_sambas.core.grid import Grid
-from napari_sambas.reading.aim import Choice
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.record import Record, State
 from napari_sambas.ui.layers.case_layers import Layers
 from napari_sambas.ui.state.desk import BALL_RANGE_MM, Desk, Tool
 from napari_sambas.ui.state.scan import Scan, images_of, placement_of

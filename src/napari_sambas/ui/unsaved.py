@@ -8,8 +8,8 @@ from pathlib import Path
 from qtpy.QtCore import QEvent, QObject, QTimer
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from napari_sambas.case.saves.case_file import SUFFIX
 from napari_sambas.core.errors import InputError
-from napari_sambas.reading.saves.case_file import SUFFIX
 from napari_sambas.ui.state.scan import Scan
 
 RETRY_MS = 3000

@@ -92,8 +92,8 @@ def maps_cache(folder):
 
 
 def saved_case(folder):
-    from napari_sambas.reading.reading import Reading
-    from napari_sambas.reading.saves.store import Store
+    from napari_sambas.case.reading import Reading
+    from napari_sambas.case.saves.store import Store
 
     reading = Reading(open_study(write_nifti(folder / "a.nii", scan_of(ellipsoid(SCAN, 8)), SCAN)))
     reading.draw(Axis((-8, 0, 0), (8, 0, 0)))
@@ -108,8 +108,8 @@ def saved_case(folder):
 
 
 def weights(folder):
-    from napari_sambas.nets.catalogue import read_network
-    from napari_sambas.nets.files import weights_file
+    from napari_sambas.models.catalogue import read_network
+    from napari_sambas.models.files import weights_file
 
     file = folder / shutil.copy(weights_file("ui-net-2d"), folder)
     claims = {"a header of 4 GB": lambda content: b"\xff\xff\xff\xff" + content[4:]}

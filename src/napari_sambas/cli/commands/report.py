@@ -40,11 +40,11 @@ def report(
     contrasts: ContrastsOption = None,
 ) -> None:
     """Write the lesions over time, and the response, as one self-contained HTML page."""
+    from napari_sambas.followup.report.page import ENDINGS, write_report
+    from napari_sambas.followup.steps import choose_criteria
+    from napari_sambas.followup.unattended import masked_reading, saved_reading
     from napari_sambas.io.atomic import check_ending, check_writable
-    from napari_sambas.reading.followup.steps import choose_criteria
-    from napari_sambas.reading.followup.unattended import masked_reading, saved_reading
-    from napari_sambas.reading.report.page import ENDINGS, write_report
-    from napari_sambas.reading.response.criteria import criteria_named
+    from napari_sambas.response.criteria import criteria_named
 
     check_ending(output, ENDINGS, "a report")
     check_writable(output)

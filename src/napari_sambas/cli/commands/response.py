@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from napari_sambas.reading.response.course import Course
+    from napari_sambas.response.course import Course
 
 TABLE_HELP = "Columns patient, date, lesion, organ, long_mm, short_mm, and optionally volume_ml."
 CRITERIA_HELP = "recist, rano, rano-volume, rano-bm, who or macdonald."
@@ -22,9 +22,9 @@ def response(
     dates: Annotated[str | None, typer.Option(help=DATES_HELP)] = None,
 ) -> None:
     """Give the imaging response at each visit after baseline, from a table of measurements."""
-    from napari_sambas.reading.response.category import IMAGING_ONLY, assess
-    from napari_sambas.reading.response.criteria import criteria_named
-    from napari_sambas.reading.response.table import read_patients
+    from napari_sambas.response.category import IMAGING_ONLY, assess
+    from napari_sambas.response.criteria import criteria_named
+    from napari_sambas.response.table import read_patients
 
     chosen = criteria_named(criteria)
     rows: list[dict[str, Any]] = []

@@ -52,7 +52,7 @@ def train(
 ) -> None:
     """Train a network on labelled cases, or fine-tune UI-Net. Repeat it to go on after an interruption."""
     from napari_sambas.cli.progress import progress_bar
-    from napari_sambas.nets.files import UI_NETS, Name
+    from napari_sambas.models.files import UI_NETS, Name
     from napari_sambas.training.cases import find_cases
     from napari_sambas.training.fine_tune import Tuning
     from napari_sambas.training.loop import Schedule, Status

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from napari_sambas.core.study import MR_CONTRASTS
-from napari_sambas.nets.catalogue import ready_network
-from napari_sambas.nets.device import network_dtype
-from napari_sambas.nets.files import SHIPPED, Name
+from napari_sambas.models.catalogue import ready_network
+from napari_sambas.models.device import network_dtype
+from napari_sambas.models.files import SHIPPED, Name
 from napari_sambas.segmentation import network_input as channels
 from napari_sambas.segmentation.evidence import Evidence
 from napari_sambas.segmentation.frame import LEAN_CUBE_CELLS

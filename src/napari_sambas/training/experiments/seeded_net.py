@@ -10,8 +10,8 @@ from monai.losses import DiceCELoss
 from monai.metrics import compute_dice
 from torch import Tensor
 
-from napari_sambas.nets.device import CPU
-from napari_sambas.nets.unet import Design, UNet
+from napari_sambas.models.device import CPU
+from napari_sambas.models.unet import Design, UNet
 from napari_sambas.training.experiments.slices import Slices
 from napari_sambas.training.loop import Predict, Schedule, fit
 from napari_sambas.training.user_model import next_seeds

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import Grid
-from napari_sambas.nets.device import CPU
+from napari_sambas.models.device import CPU
 from napari_sambas.segmentation.network_input import z_scores
 from napari_sambas.segmentation.resample import sample, sample_mask
 from napari_sambas.training.cases import Case

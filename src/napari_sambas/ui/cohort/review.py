@@ -8,14 +8,14 @@ from pathlib import Path
 
 from napari.utils.notifications import show_warning
 
+from napari_sambas.case.case import Case
+from napari_sambas.case.history import History
+from napari_sambas.case.record import Record, State
 from napari_sambas.cohort.folder import BatchFolder
 from napari_sambas.cohort.jobs import Job
 from napari_sambas.cohort.review import case_of, review_order, store_for, sum_up
 from napari_sambas.cohort.work import open_job
 from napari_sambas.core.errors import InputError
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.history import History
-from napari_sambas.reading.record import Record, State
 from napari_sambas.ui.state.scan import Scan
 from napari_sambas.ui.workers.waiting import with_progress
 

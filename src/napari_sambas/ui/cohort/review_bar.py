@@ -7,9 +7,9 @@ from functools import cache
 
 from qtpy.QtWidgets import QWidget
 
+from napari_sambas.case.reading import Reading
 from napari_sambas.cohort.review import follow_review
 from napari_sambas.cohort.summary import write_summary
-from napari_sambas.reading.reading import Reading
 from napari_sambas.ui.cohort.review import Review
 from napari_sambas.ui.keys import Commands
 from napari_sambas.ui.panels.scan_bar import add_scan

@@ -8,10 +8,10 @@ from typing import ClassVar
 from qtpy.QtCore import QObject
 from qtpy.QtWidgets import QFileDialog
 
+from napari_sambas.case.case import Case
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.solving import check_weights
 from napari_sambas.core.errors import InputError
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.solving import check_weights
 from napari_sambas.ui.panels.footer import Footer
 from napari_sambas.ui.room import Room
 

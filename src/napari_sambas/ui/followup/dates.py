@@ -7,10 +7,10 @@ import datetime
 from qtpy.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from napari_sambas.core.errors import InputError
+from napari_sambas.followup.report.page import visit_name
+from napari_sambas.followup.steps import set_dates
 from napari_sambas.io.tables import Row
-from napari_sambas.reading.followup.steps import set_dates
-from napari_sambas.reading.report.page import visit_name
-from napari_sambas.reading.response.dates import read_dates
+from napari_sambas.response.dates import read_dates
 from napari_sambas.ui.panels.widgets import WARNING, label
 from napari_sambas.ui.room import Room
 

@@ -17,15 +17,15 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_sambas.reading.aim import Choice
-from napari_sambas.reading.followup import steps
-from napari_sambas.reading.followup.summary import criteria_of, waiting
-from napari_sambas.reading.followup.visit import Basis, Entry, Summary
-from napari_sambas.reading.record import Record, colour_of
-from napari_sambas.reading.response.baseline import Role
-from napari_sambas.reading.response.course import Course
-from napari_sambas.reading.response.sizes import GONE
-from napari_sambas.reading.sites import organ_of_lesion
+from napari_sambas.case.aim import Choice
+from napari_sambas.case.record import Record, colour_of
+from napari_sambas.case.sites import organ_of_lesion
+from napari_sambas.followup import steps
+from napari_sambas.followup.summary import criteria_of, waiting
+from napari_sambas.followup.visit import Basis, Entry, Summary
+from napari_sambas.response.baseline import Role
+from napari_sambas.response.course import Course
+from napari_sambas.response.sizes import GONE
 from napari_sambas.ui.panels.card import NO_VALUE
 from napari_sambas.ui.panels.lesion_table import LesionRows
 from napari_sambas.ui.panels.widgets import button, menu_button, row, stack, swatch

@@ -9,9 +9,9 @@ from qtpy.QtCore import QObject, Signal
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.maps import Maps
-from napari_sambas.reading.followup.comparison import Comparison, compare
-from napari_sambas.reading.followup.finding.alignment import align
-from napari_sambas.reading.followup.steps import follow
+from napari_sambas.followup.comparison import Comparison, compare
+from napari_sambas.followup.finding.alignment import align
+from napari_sambas.followup.steps import follow
 from napari_sambas.ui.followup.earlier_view import EarlierView
 from napari_sambas.ui.room import Room
 from napari_sambas.ui.state.analysis import Analysis

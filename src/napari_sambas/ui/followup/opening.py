@@ -10,7 +10,7 @@ from pathlib import Path
 from qtpy.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
 
 from napari_sambas.core.errors import InputError
-from napari_sambas.reading.followup.comparison import OtherPatientError, check_read, link
+from napari_sambas.followup.comparison import OtherPatientError, check_read, link
 from napari_sambas.sample.followup import followup_folder
 from napari_sambas.ui.followup.link import Link, other_scans
 from napari_sambas.ui.opening import open_scan

@@ -8,22 +8,22 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QComboBox, QMenu, QProgressBar, QSizePolicy, QWidget
 
+from napari_sambas.case.case import Case
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.site import suggested_criteria
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.followup.steps import choose_criteria
-from napari_sambas.reading.followup.summary import (
+from napari_sambas.followup.report.page import write_report
+from napari_sambas.followup.steps import choose_criteria
+from napari_sambas.followup.summary import (
     course_of,
     criteria_of,
     needs_acceptance,
     summary_of,
     waiting,
 )
-from napari_sambas.reading.followup.visit import Summary
-from napari_sambas.reading.report.page import write_report
-from napari_sambas.reading.response.category import IMAGING_ONLY, assess
-from napari_sambas.reading.response.course import Course
-from napari_sambas.reading.response.criteria import CRITERIA
+from napari_sambas.followup.visit import Summary
+from napari_sambas.response.category import IMAGING_ONLY, assess
+from napari_sambas.response.course import Course
+from napari_sambas.response.criteria import CRITERIA
 from napari_sambas.segmentation.sites.identify import site_of
 from napari_sambas.ui.followup.dates import DatesDialog
 from napari_sambas.ui.followup.lesions import Lesions

@@ -10,14 +10,14 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import Record
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.mask import Mask
-from napari_sambas.reading.followup.steps import accept, enhancement_maps, preview
-from napari_sambas.reading.followup.summary import criteria_of
-from napari_sambas.reading.followup.visit import Basis, Measured
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.record import Record
+from napari_sambas.followup.steps import accept, enhancement_maps, preview
+from napari_sambas.followup.summary import criteria_of
+from napari_sambas.followup.visit import Basis, Measured
 from napari_sambas.ui.panels.card import volume_text
 from napari_sambas.ui.panels.widgets import button, label, row, stack
 from napari_sambas.ui.room import Room

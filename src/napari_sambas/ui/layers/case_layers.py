@@ -11,10 +11,10 @@ from napari import Viewer
 from napari.layers import Labels, Layer, Shapes
 from napari.utils import CyclicLabelColormap
 
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import PALETTE
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES, Grid
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.record import PALETTE
 from napari_sambas.ui.layers.mask_painter import MaskPainter, blank_labels
 from napari_sambas.ui.layers.seeds import SeedsLayer
 from napari_sambas.ui.state.desk import Desk, Tool

@@ -10,10 +10,10 @@ from qtpy.QtCore import QSize
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QProgressBar, QWidget
 
+from napari_sambas.case.case import Case
+from napari_sambas.case.table import export_parts, parts_of
 from napari_sambas.core.maps import ENHANCING, NECROSIS, OEDEMA, Tissue
 from napari_sambas.core.parts import Parts, Scheme, parts_volume
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.table import export_parts, parts_of
 from napari_sambas.ui.panels.card import volume_text
 from napari_sambas.ui.panels.footer import Footer
 from napari_sambas.ui.panels.legend import Key, Legend, colours_of

@@ -6,9 +6,9 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 from superqt import QElidingLabel
 
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.record import State
-from napari_sambas.reading.table import row_of
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import State
+from napari_sambas.case.table import row_of
 from napari_sambas.ui.panels.widgets import WARNING, button, label, row, stack, swatch
 from napari_sambas.ui.room import Room
 

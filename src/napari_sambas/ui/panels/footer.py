@@ -10,12 +10,12 @@ from typing import ClassVar
 from qtpy.QtGui import QAction
 from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
 
+from napari_sambas.case.case import Case
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.saves.case_file import SUFFIX
+from napari_sambas.case.table import export_case, export_table
 from napari_sambas.io.export import FORMATS, formats_for
 from napari_sambas.io.masks import read_masks
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.saves.case_file import SUFFIX
-from napari_sambas.reading.table import export_case, export_table
 from napari_sambas.ui.opening import shown_warnings
 from napari_sambas.ui.panels.widgets import button, label, menu_button, row, stack
 from napari_sambas.ui.room import Room

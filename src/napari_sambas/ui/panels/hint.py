@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from napari_sambas.reading.aim import Choice
+from napari_sambas.case.aim import Choice
 from napari_sambas.ui.room import Room
 from napari_sambas.ui.state.desk import Tool
 

@@ -10,8 +10,8 @@ from html import escape
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from napari_sambas.reading.record import Record, State
-from napari_sambas.reading.table import flags_of
+from napari_sambas.case.record import Record, State
+from napari_sambas.case.table import flags_of
 from napari_sambas.ui.panels.card import NO_VALUE, volume_text
 from napari_sambas.ui.panels.widgets import swatch
 from napari_sambas.ui.room import Room

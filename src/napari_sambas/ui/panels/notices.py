@@ -8,7 +8,7 @@ from magicgui.widgets import ComboBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
-from napari_sambas.reading.saves.case_file import Save
+from napari_sambas.case.saves.case_file import Save
 from napari_sambas.ui.panels.widgets import CALM, DANGER, WARNING, button, label, row, stack
 from napari_sambas.ui.room import Room
 from napari_sambas.ui.workers.lane import Lane

@@ -5,11 +5,11 @@ from __future__ import annotations
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QComboBox, QSizePolicy, QWidget
 
+from napari_sambas.case.record import Record, State
+from napari_sambas.case.sites import density_of_lesion, identified_site
+from napari_sambas.case.windows import ct_window_of
 from napari_sambas.core.site import SITES, Site, suggested_criteria
-from napari_sambas.reading.record import Record, State
-from napari_sambas.reading.response.criteria import CRITERIA
-from napari_sambas.reading.sites import density_of_lesion, identified_site
-from napari_sambas.reading.windows import ct_window_of
+from napari_sambas.response.criteria import CRITERIA
 from napari_sambas.segmentation.sites.identify import site_of
 from napari_sambas.ui.panels.card import volume_text
 from napari_sambas.ui.panels.widgets import label, row, stack

@@ -8,7 +8,7 @@ from magicgui.widgets import ComboBox, FloatSpinBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
-from napari_sambas.reading.aim import Choice
+from napari_sambas.case.aim import Choice
 from napari_sambas.ui.layers.seeds import BACKGROUND_SEED, LESION_SEED
 from napari_sambas.ui.panels.hint import hint
 from napari_sambas.ui.panels.widgets import CALM, WARNING, button, check_only, label, row, stack, tinted

@@ -9,9 +9,9 @@ import numpy as np
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QWidget
 
+from napari_sambas.case.solving import request_of
 from napari_sambas.core.request import Request
 from napari_sambas.core.study import Study
-from napari_sambas.reading.solving import request_of
 from napari_sambas.ui.panels.legend import Key, Legend, colours_of
 from napari_sambas.ui.panels.likelihood_plot import BACKGROUND, LESION, LikelihoodPlot
 from napari_sambas.ui.panels.widgets import button, check_only, row, stack

@@ -14,7 +14,7 @@ Writer = Callable[[str, Any, dict[str, Any]], list[str]]
 
 def _writer(format: str) -> Writer:
     def write(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
-        from napari_sambas.reading.table import export_case
+        from napari_sambas.case.table import export_case
         from napari_sambas.ui.layers.case_layers import SHOWS_CASE
         from napari_sambas.ui.workers.waiting import with_progress
 

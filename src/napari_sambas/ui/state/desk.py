@@ -10,10 +10,10 @@ from enum import StrEnum
 import numpy as np
 from qtpy.QtCore import QObject, Signal
 
+from napari_sambas.case.aim import Aim, Choice
 from napari_sambas.core.grid import PLANES, Box
 from napari_sambas.core.lesion import Outline
 from napari_sambas.core.mask import Mask
-from napari_sambas.reading.aim import Aim, Choice
 
 BALL_RANGE_MM = (1.0, 40.0)
 

@@ -10,13 +10,13 @@ import numpy as np
 import pint
 from napari.layers import Image, Layer
 
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.saves.autosave import Autosave
+from napari_sambas.case.saves.store import Store
+from napari_sambas.case.windows import windows_for
 from napari_sambas.core.grid import PLANES, Grid
 from napari_sambas.core.study import Study
 from napari_sambas.io.open import study_from_array
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.saves.autosave import Autosave
-from napari_sambas.reading.saves.store import Store
-from napari_sambas.reading.windows import windows_for
 from napari_sambas.segmentation.sites.identify import site_of
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from concurrent.futures import Future, wait
 
 from qtpy.QtCore import QObject, Signal
 
+from napari_sambas.case.case import Case
+from napari_sambas.case.reading import Reading
+from napari_sambas.case.saves.case_file import zarr_entries
+from napari_sambas.case.solving import warm_up
 from napari_sambas.core.errors import InputError
-from napari_sambas.reading.case import Case
-from napari_sambas.reading.reading import Reading
-from napari_sambas.reading.saves.case_file import zarr_entries
-from napari_sambas.reading.solving import warm_up
 from napari_sambas.ui.state.scan import Scan
 from napari_sambas.ui.workers.heap import trim_heap
 from napari_sambas.ui.workers.lane import Lane, paint_now, postponed, report

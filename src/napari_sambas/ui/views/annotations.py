@@ -16,10 +16,10 @@ from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 from skimage.measure import find_contours
 
+from napari_sambas.case.record import Record
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES
 from napari_sambas.core.mask import Mask
-from napari_sambas.reading.record import Record
 from napari_sambas.ui.layers.seeds import BACKGROUND_SEED, COLOURS, LESION_SEED
 from napari_sambas.ui.state.desk import BallSketch, Desk, LineSketch, Tool, Wash
 from napari_sambas.ui.state.session import Session

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from napari_sambas.case.aim import Aim, Choice, aim_end, aim_line, lesion_at
+from napari_sambas.case.record import Record
+from napari_sambas.case.solving import live_outline, practice_line
 from napari_sambas.core.axis import Axis, as_point
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import PLANES
 from napari_sambas.core.lesion import Outline
 from napari_sambas.core.stroke import Stroke
-from napari_sambas.reading.aim import Aim, Choice, aim_end, aim_line, lesion_at
-from napari_sambas.reading.record import Record
-from napari_sambas.reading.solving import live_outline, practice_line
 from napari_sambas.ui.layers.seeds import LESION_SEED, SeedsLayer
 from napari_sambas.ui.state.desk import BallSketch, Desk, LineSketch, Tool
 from napari_sambas.ui.state.session import Session

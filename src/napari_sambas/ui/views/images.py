@@ -9,7 +9,7 @@ from napari import Viewer
 from napari.layers import Image
 from qtpy.QtCore import QObject, Signal
 
-from napari_sambas.reading.windows import Window
+from napari_sambas.case.windows import Window
 from napari_sambas.ui.state.scan import CONTRAST, Scan, images_of
 
 FOLLOWED = ("visible", "contrast_limits", "gamma", "colormap", "interpolation2d")

@@ -11,9 +11,9 @@ from napari.components import ViewerModel
 from napari.layers import Surface
 from napari.utils import Colormap
 
+from napari_sambas.case.record import PALETTE, Record
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.mesh import Mesh, fit_mesh
-from napari_sambas.reading.record import PALETTE, Record
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.workers.lane import Lane
 

@@ -1,0 +1,169 @@
+"""Which lesion a gesture is meant for, and what it does to that lesion's axes."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from napari_sambas.case.case import Case
+from napari_sambas.case.record import Record
+from napari_sambas.core.axis import Axis
+from napari_sambas.core.grid import Grid
+from napari_sambas.core.mask import Mask
+from napari_sambas.followup.awaited import awaited_on
+
+CROSSING_SHARE = 1 / 3
+STROKE_REACH_MM = 15.0
+SHORTEST_SHORT_AXIS_MM = 0.5
+
+
+class Choice(StrEnum):
+    """What the reader wants of the next gesture."""
+
+    AUTO = "auto"
+    REFINE = "refine"
+    NEW = "new"
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """What a line would do if it were released now."""
+
+    record: Record
+    """The lesion as it is before the line: a blank one if the line starts a new lesion."""
+    axes: tuple[Axis, ...]
+    """All of its axes afterwards."""
+    drawn: int
+    """The line's place among them."""
+
+    @property
+    def line(self) -> Axis:
+        return self.axes[self.drawn]
+
+    @property
+    def on_slice(self) -> tuple[Axis, ...]:
+        return tuple(self.axes[at] for at in _on_slice(self.axes, self.line, self.record.mask.grid))
+
+    @property
+    def role(self) -> str:
+        if self.on_slice[0] is not self.line:
+            return "short axis"
+        return "long axis" if self.drawn == 0 else f"{self.line.plane} axis"
+
+
+def aim_line(case: Case, line: Axis, choice: Choice = Choice.AUTO) -> Aim:
+    """A line across a lesion refines it, and a line elsewhere starts a new one.
+
+    A slice holds two axes of a lesion. A line more along than across the first replaces it; otherwise it is
+    the short axis, and runs at right angles from where it was started.
+    """
+    crossed = [record for record in _by_precedence(case) if _crosses(line, record)]
+    record = _chosen(case, crossed or awaited_on(case, line), choice)
+    axes = list(record.axes)
+    beside = _on_slice(record.axes, line, case.grid)
+    if not beside:
+        return Aim(record, (*axes, line), len(axes))
+    first = axes[beside[0]]
+    if abs(_direction(line) @ _direction(first)) > math.cos(math.pi / 4):
+        return _with_first(record, beside, line)
+    short = _held_across(first, line.ends[0], line.ends[1], case.grid)
+    at = beside[1] if len(beside) > 1 else len(axes)
+    return Aim(record, (*axes[:at], short, *axes[at + 1 :]), at)
+
+
+def aim_end(record: Record, at: int, end: int, point: np.ndarray) -> Aim:
+    """One end of an axis moved to a point on its slice. The slice's two axes stay at right angles."""
+    grid, axis = record.mask.grid, record.axes[at]
+    other = axis.ends[1 - end]
+    beside = _on_slice(record.axes, axis, grid)
+    if at == beside[0]:
+        return _with_first(record, beside, Axis.between(np.array([other, point]), axis.plane))
+    short = _held_across(record.axes[beside[0]], point, other, grid)
+    return Aim(record, (*record.axes[:at], short, *record.axes[at + 1 :]), at)
+
+
+def aim_stroke(case: Case, voxels: Mask, inside: bool, choice: Choice = Choice.AUTO) -> Record:
+    """The draft that the stroke touches, else one near it, else the confirmed lesion that it touches.
+
+    Far from all of these, an adding stroke starts a new lesion and an erasing one is the current lesion's.
+    """
+    lesions = _by_precedence(case)
+    touched = [record for record in lesions if record.has_contour and voxels & record.mask]
+    near = [record for record in lesions if record.is_draft and _is_near(voxels, record)]
+    # An erasing stroke means the lesion under it; an adding one often overlaps a confirmed neighbour.
+    likely = [record for record in touched if record.is_draft or not inside] + near + touched
+    if not inside:
+        return next(iter(likely), case.current) or case.blank()
+    return _chosen(case, likely, choice)
+
+
+def lesion_at(case: Case, point: np.ndarray) -> Record | None:
+    voxel = Mask.at(case.grid, point)
+    return next((each for each in _by_precedence(case) if each.has_contour and voxel & each.mask), None)
+
+
+def _chosen(case: Case, likely: list[Record], choice: Choice) -> Record:
+    if choice is Choice.REFINE and case.current:
+        return case.current
+    return likely[0] if likely and choice is not Choice.NEW else case.blank()
+
+
+def _by_precedence(case: Case) -> list[Record]:
+    return sorted(case.lesions, key=lambda record: (not record.is_draft, record.id != case.current_id))
+
+
+def _crosses(line: Axis, record: Record) -> bool:
+    middle = _middle(line)
+    grid = record.mask.grid
+    if record.has_contour:
+        indices = np.rint(grid.to_index(middle)).astype(int) - [part.start for part in record.mask.box]
+        held = np.all((indices >= 0) & (indices < record.mask.voxels.shape), axis=1)
+        if record.mask.voxels[tuple(indices[held].T)].sum() >= CROSSING_SHARE * len(middle):
+            return True
+    return record.is_draft and any(
+        cdist(middle, _middle(axis)).min() <= max(axis.length_mm, line.length_mm) / 50 for axis in record.axes
+    )
+
+
+def _middle(axis: Axis) -> np.ndarray:
+    """Points along an axis without its ends, which often overshoot into a neighbour."""
+    return np.linspace(axis.start, axis.end, 51)[10:41]
+
+
+def _is_near(voxels: Mask, record: Record) -> bool:
+    own = record.mask | record.seeds.added
+    return bool(own) and bool(voxels.within(own.grid.box_around(own.corners, STROKE_REACH_MM)).any())
+
+
+def _on_slice(axes: tuple[Axis, ...], line: Axis, grid: Grid) -> list[int]:
+    return [at for at, axis in enumerate(axes) if axis.shares_slice_with(line, grid)]
+
+
+def _with_first(record: Record, beside: list[int], line: Axis) -> Aim:
+    """The slice's first axis replaced, and its short axis turned about its own middle to follow."""
+    axes = list(record.axes)
+    axes[beside[0]] = line
+    for at in beside[1:]:
+        half = _across(line, record.mask.grid) * axes[at].length_mm / 2
+        axes[at] = Axis.between(axes[at].midpoint + np.array([-half, half]), line.plane)
+    return Aim(record, tuple(axes), beside[0])
+
+
+def _held_across(long: Axis, anchor: np.ndarray, towards: np.ndarray, grid: Grid) -> Axis:
+    across = _across(long, grid)
+    reach = float((towards - anchor) @ across)
+    reach = math.copysign(max(abs(reach), SHORTEST_SHORT_AXIS_MM), reach)
+    return Axis.between(np.array([anchor, anchor + reach * across]), long.plane)
+
+
+def _across(axis: Axis, grid: Grid) -> np.ndarray:
+    across = np.cross(_direction(axis), grid.normal(axis.plane))
+    return across / np.linalg.norm(across)
+
+
+def _direction(axis: Axis) -> np.ndarray:
+    return (axis.ends[1] - axis.ends[0]) / axis.length_mm

@@ -1,0 +1,60 @@
+"""The lesions of one scan at one moment."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from napari_sambas.case.record import Record, Seeds
+from napari_sambas.core.errors import InputError
+from napari_sambas.core.grid import Grid
+from napari_sambas.core.mask import Mask
+from napari_sambas.followup.visit import Visit
+
+MOST_LESIONS = 255
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    grid: Grid
+    lesions: tuple[Record, ...] = ()
+    current_id: str | None = None
+    includes: tuple[str, ...] = ()
+    """The saves that were restored into this case, which therefore need not be offered again."""
+    visit: Visit = field(default_factory=Visit)
+
+    @property
+    def current(self) -> Record | None:
+        return self.find(self.current_id)
+
+    @property
+    def next_number(self) -> int:
+        used = {record.number for record in self.lesions}
+        used |= {entry.number for entry in self.visit.followed.values()}
+        last = max(used, default=0)
+        return last + 1 if last < MOST_LESIONS else min(set(range(1, MOST_LESIONS + 2)) - used)
+
+    def find(self, lesion_id: str | None) -> Record | None:
+        return next((record for record in self.lesions if record.id == lesion_id), None)
+
+    def blank(self) -> Record:
+        """The record that the next new lesion starts from."""
+        nothing = Mask.empty(self.grid)
+        return Record(self.next_number, f"Lesion {self.next_number}", nothing, Seeds(nothing, nothing))
+
+    def with_lesion(self, record: Record) -> Case:
+        """The record in place of its earlier self, or added at the end. It becomes the current one."""
+        if record.number > MOST_LESIONS:
+            raise InputError(f"A case holds at most {MOST_LESIONS} lesions.")
+        lesions = tuple(record if each.id == record.id else each for each in self.lesions)
+        return replace(
+            self, lesions=lesions if record in lesions else (*lesions, record), current_id=record.id
+        )
+
+    def without(self, record: Record) -> Case:
+        return replace(
+            self, lesions=tuple(each for each in self.lesions if each is not record), current_id=None
+        )
+
+    def masks_beside(self, record: Record) -> tuple[Mask, ...]:
+        """The voxels that the other lesions own."""
+        return tuple(each.mask for each in self.lesions if each.id != record.id and each.has_contour)

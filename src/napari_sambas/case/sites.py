@@ -1,0 +1,27 @@
+"""A lesion's site, and what follows from it."""
+
+from __future__ import annotations
+
+from napari_sambas.case.record import Record
+from napari_sambas.core.density import Density, density_of
+from napari_sambas.core.site import Site
+from napari_sambas.core.study import Study
+from napari_sambas.segmentation.sites.identify import site_at
+
+
+def identified_site(study: Study, record: Record) -> Site:
+    return site_at(study, record.axes[0].placed_on(study.grid) if record.axes else record.mask)
+
+
+def site_of_lesion(study: Study, record: Record) -> Site:
+    """The reader's word, or else the scan's."""
+    return record.site or identified_site(study, record)
+
+
+def organ_of_lesion(study: Study, record: Record) -> str:
+    """As tables and the response criteria name it: the site, or "node"."""
+    return "node" if record.is_node else site_of_lesion(study, record)
+
+
+def density_of_lesion(study: Study, record: Record) -> Density:
+    return density_of(study, record.mask, site_of_lesion(study, record)) if record.has_contour else Density()

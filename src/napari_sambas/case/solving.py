@@ -1,0 +1,102 @@
+"""From what was drawn to a record's mask. The classifier, and torch with it, loads on first use."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+from napari_sambas.case.aim import Aim, aim_line
+from napari_sambas.case.case import Case
+from napari_sambas.case.packing import packable
+from napari_sambas.case.record import Checkpoint, Record, Versions
+from napari_sambas.core.axis import Axis
+from napari_sambas.core.errors import InputError
+from napari_sambas.core.lesion import Outline
+from napari_sambas.core.maps import Maps
+from napari_sambas.core.mask import Mask
+from napari_sambas.core.measures import measure
+from napari_sambas.core.request import Request
+from napari_sambas.core.stroke import Stroke
+from napari_sambas.core.study import Study
+from napari_sambas.models.files import SHIPPED, UI_NETS, Name, weights_digest, weights_file
+
+WARM_UP_AXIS_MM = 20.0
+
+
+@cache
+def versions(weights: Path | None = None) -> Versions:
+    """The product's version, and a digest of each shipped network, or of each UI-Net in ``weights``."""
+    if weights and not all(weights_file(name, weights).is_file() for name in UI_NETS):
+        wanted = " and ".join(weights_file(name).name for name in UI_NETS)
+        raise InputError(f"{weights.name} is not a folder with {wanted}.")
+    names: tuple[Name, ...] = UI_NETS if weights else ("brain", *UI_NETS)
+    models = (f"{name}:{weights_digest(name, weights or SHIPPED)}" for name in names)
+    return Versions(metadata.version("napari-sambas"), " ".join(models))
+
+
+def check_weights(folder: Path) -> None:
+    """Refuse a folder that does not hold both UI-Nets."""
+    from napari_sambas.models.catalogue import read_network
+
+    read_network("ui-net-2d", folder)
+    read_network("ui-net-3d", folder)
+
+
+def request_of(record: Record) -> Request:
+    """What decides the record's mask, other lesions apart."""
+    done = record.checkpoint or Checkpoint(0)
+    start = record.start if done.mask is None else done.mask
+    strokes = (*done.replayed, *record.strokes[done.strokes :])
+    return Request(
+        record.axes,
+        strokes,
+        start,
+        record.maps,
+        record.snap,
+        record.learned,
+        weights=record.weights,
+        site=record.site,
+    )
+
+
+def solved(study: Study, case: Case, record: Record) -> Record:
+    """The record with the mask that its axes and strokes give."""
+    from napari_sambas.segmentation.solid import solve
+
+    request = request_of(record)
+    lesion = solve(study, request)
+    mask = (lesion.mask | record.seeds.added) - record.seeds.erased
+    for other in case.masks_beside(record):
+        # Imported segments may overlap, and each keeps the voxels that it came with.
+        mask -= other - record.mask
+    snapped = lesion.snapped or (record.snapped and request.start is not None)
+    made_by = versions(record.weights) if record.learned else replace(versions(), models="")
+    return replace(with_mask(record, mask), snapped=snapped, versions=made_by)
+
+
+def with_mask(record: Record, mask: Mask) -> Record:
+    return replace(record, mask=packable(mask), measures=measure(mask))
+
+
+def live_outline(study: Study, aim: Aim, maps: Maps | None, snap: bool) -> Outline:
+    """The contour on the line's slice."""
+    from napari_sambas.segmentation.plane import outline
+
+    record = aim.record
+    return outline(study, aim.on_slice, maps, True, record.edits_to_replay, snap, record.weights, record.site)
+
+
+def warm_up(study: Study) -> None:
+    """Load the networks and solve a line and a stroke, so that the first drag is as quick as the tenth."""
+    aim = practice_line(study)
+    solved(study, Case(study.grid), replace(aim.record, axes=aim.axes, strokes=(Stroke([aim.line.end]),)))
+
+
+def practice_line(study: Study) -> Aim:
+    centre = study.grid.corners.mean(axis=0)
+    half = study.grid.affine[:3, 2] / study.grid.spacing[2] * WARM_UP_AXIS_MM / 2
+    return aim_line(Case(study.grid), Axis.between(centre + np.array([-half, half]), "axial"))

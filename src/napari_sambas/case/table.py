@@ -1,0 +1,84 @@
+"""A case as others get it: a table of measures, and findings for the exporters."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, fields
+from pathlib import Path
+
+from napari_sambas.case.case import Case
+from napari_sambas.case.record import Record
+from napari_sambas.case.sites import density_of_lesion, organ_of_lesion
+from napari_sambas.case.spreadsheet import Cell, write_csv
+from napari_sambas.core.density import Density
+from napari_sambas.core.maps import Maps
+from napari_sambas.core.measures import Measures
+from napari_sambas.core.parts import Parts, Scheme, parts_volume
+from napari_sambas.core.study import Study
+from napari_sambas.io.export import FORMATS, check_output, export
+from napari_sambas.io.finding import Finding
+
+DRAWN_COLUMNS = ("drawn_long_axis_mm", "drawn_short_axis_mm")
+COLUMNS = (
+    *("label", "lesion", "colour", "state"),
+    *(field.name for field in fields(Measures)),
+    *DRAWN_COLUMNS,
+    *("drawn_plane", "flags", "site"),
+    *(field.name for field in fields(Density)),
+)
+
+
+def flags_of(study: Study, record: Record) -> list[str]:
+    """Reasons to doubt the lesion's measures."""
+    doubts = {
+        "cut off by the edge of the scan": record.cut_off,
+        "crosses a gap between slices": record.has_contour and study.crosses_gap(record.mask),
+    }
+    return [doubt for doubt, holds in doubts.items() if holds]
+
+
+def row_of(study: Study, record: Record) -> dict[str, Cell]:
+    """The contour's measures and the drawn lengths have columns of their own, empty where there are none."""
+    return {
+        "label": record.number,
+        "lesion": record.name,
+        "colour": record.colour,
+        "state": record.state.value,
+        **(asdict(record.measures) if record.has_contour else {}),
+        **dict(zip(DRAWN_COLUMNS, (axis.length_mm for axis in record.drawn_axes), strict=False)),
+        "drawn_plane": record.axes[0].plane if record.axes else None,
+        "flags": "; ".join(flags_of(study, record)),
+        "site": organ_of_lesion(study, record),
+        **asdict(density_of_lesion(study, record)),
+    }
+
+
+def parts_of(study: Study, case: Case, maps: Maps) -> dict[str, Parts]:
+    """The parts of each lesion that has a contour, by its id."""
+    from napari_sambas.anatomy.parts import split_parts  # slow to import, and only brains need it
+
+    masks = {record.id: record.mask for record in case.lesions if record.has_contour}
+    return dict(zip(masks, split_parts(study, maps, list(masks.values())), strict=True))
+
+
+def export_parts(study: Study, case: Case, maps: Maps, path: Path, scheme: Scheme) -> None:
+    check_output(path, "nifti", study)
+    study.source.save_nifti(
+        parts_volume(study.grid, list(parts_of(study, case, maps).values()), scheme), path, mark="labels"
+    )
+
+
+def export_table(study: Study, case: Case, path: str | Path) -> None:
+    write_csv(path, COLUMNS, (row_of(study, record) for record in case.lesions), study.source.inputs)
+
+
+def export_case(study: Study, case: Case, path: str | Path, format: str | None = None) -> None:
+    """Write the lesions in one of `FORMATS`. Outside DICOM, a lesion's label is its number in the table."""
+    format = check_output(Path(path), format, study)
+    findings = {
+        record.number: Finding(
+            record.name, record.mask if record.has_contour else None, record.axes, record.id
+        )
+        for record in case.lesions
+    }
+    labels = sorted(findings) if FORMATS[format].is_dicom else range(1, max(findings, default=0) + 1)
+    export(study, [findings.get(label, Finding("")) for label in labels], path, format)

@@ -1,0 +1,110 @@
+"""Diameters of solid disease, which never run through a cyst or cavity, as RANO and Macdonald ask."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+from skimage.measure import find_contours
+
+from napari_sambas.core.axis import Axis, as_point
+from napari_sambas.core.grid import Grid
+from napari_sambas.core.mask import Mask
+from napari_sambas.core.measures import Measures, axial_chords
+from napari_sambas.followup.visit import Basis, Measured
+from napari_sambas.response.sizes import GONE, Size
+
+SPECK_MM2 = 12.0
+"""A hole up to this size, about 4 mm across, is the tumour's texture and no cyst."""
+_ANGLES = np.radians(np.arange(0, 90, 5))
+_MOST_SLICES = 16
+_MOST_CELLS = 160
+_END_SHARE = 0.3
+_WITHIN_SHARE = 0.9
+
+
+def measured_solid(solid: Mask, basis: Basis, of: Measures) -> Measured:
+    """The contour's own axes where they stay within it, else the crossing pair with the largest product."""
+    if not solid:
+        return Measured(basis, GONE, (), (), of)
+    filled, cavities = _cavities(solid)
+    chords = axial_chords(filled)
+    if not all(_lies_within(filled, cavities, chord) for chord in chords):
+        areas = filled.voxels.sum(axis=(1, 2))
+        grid = solid.grid.crop(solid.box)
+        largest = [int(at) for at in np.argsort(-areas, kind="stable")[:_MOST_SLICES] if areas[at]]
+        chords = max((_best_cross(filled.voxels[at], at, grid) for at in largest), key=_product)
+    long, short = sorted((Axis.between(chord, "axial") for chord in chords), key=lambda axis: -axis.length_mm)
+    size = Size(long.length_mm, short.length_mm, solid.volume_ml, slices_of(solid))
+    outlines = tuple(tuple(map(as_point, line.round(2))) for line in outlines_at(solid, long.midpoint))
+    return Measured(basis, size, (long, short), outlines, of)
+
+
+def slices_of(mask: Mask) -> int:
+    return int(mask.voxels.any(axis=(1, 2)).sum())
+
+
+def outlines_at(mask: Mask, point: np.ndarray) -> list[np.ndarray]:
+    """Closed lines round the mask on the axial slice of one of its points, in RAS."""
+    grid = mask.grid.crop(mask.box)
+    at = round(grid.to_index(point)[0])
+    lines = find_contours(np.pad(mask.voxels[at], 1), 0.5)
+    return [grid.to_world(np.insert(line - 1, 0, at, axis=1)) for line in lines]
+
+
+def _cavities(mask: Mask) -> tuple[Mask, np.ndarray]:
+    """The mask with its specks filled, and the holes that are left on its axial slices."""
+    in_plane = np.zeros((3, 3, 3), bool)
+    in_plane[1] = ndimage.generate_binary_structure(2, 1)
+    holes, _ = ndimage.label(ndimage.binary_fill_holes(mask.voxels, in_plane) & ~mask.voxels, in_plane)
+    is_speck = (np.bincount(holes.ravel()) * np.prod(mask.grid.spacing[1:]) <= SPECK_MM2)[holes]
+    return Mask(mask.grid, mask.box, mask.voxels | (is_speck & (holes > 0))), (holes > 0) & ~is_speck
+
+
+def _lies_within(mask: Mask, cavities: np.ndarray, chord: np.ndarray) -> bool:
+    """It may graze a dent in the outline, but no cavity."""
+    indices = mask.grid.crop(mask.box).to_index(np.linspace(chord[0], chord[1], 102)[1:-1])
+    inside, hollow = (
+        ndimage.map_coordinates(each, indices.T, order=0, mode="grid-constant")
+        for each in (mask.voxels, cavities)
+    )
+    return bool(inside.mean() >= _WITHIN_SHARE and not hollow.any())
+
+
+def _product(chords: tuple[np.ndarray, np.ndarray]) -> float:
+    return float(np.prod([np.linalg.norm(chord[1] - chord[0]) for chord in chords]))
+
+
+def _best_cross(section: np.ndarray, at: int, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Two chords at right angles within the section. They cross well inside both, so a rim gives no 'L'."""
+    points = grid.to_world(np.insert(np.argwhere(section), 0, at, axis=1))
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    radius = np.linalg.norm(points - centre, axis=1).max() + grid.spacing[1:].max()
+    centre -= (centre - points[0]) @ grid.normal("axial") * grid.normal("axial")
+    step = max(grid.spacing[1:].min() / 3, 2 * radius / _MOST_CELLS)
+    stations = np.arange(-radius, radius + step, step)
+    u, v = np.linalg.qr(grid.affine[:3, 1:3])[0].T
+    crosses = []
+    for angle in _ANGLES:
+        ways = np.cos(angle) * u + np.sin(angle) * v, np.cos(angle) * v - np.sin(angle) * u
+        cells = centre + stations[:, None, None] * ways[0] + stations[:, None] * ways[1]
+        indices = np.moveaxis(grid.to_index(cells)[..., 1:], -1, 0)
+        inside = ndimage.map_coordinates(section, indices, float, order=1, mode="grid-constant") >= 0.5
+        reaches = [
+            (_run(inside, along), np.flip(_run(np.flip(inside, along), along), along)) for along in (0, 1)
+        ]
+        worth = np.prod(
+            [(a + b - 1) * (np.minimum(a, b) >= _END_SHARE * (a + b)) * inside for a, b in reaches], axis=0
+        )
+        best = np.unravel_index(worth.argmax(), worth.shape)
+        first, second = (
+            cells[best] + np.outer([0.5 - max(int(back[best]), 1), max(int(on[best]), 1) - 0.5], step * way)
+            for (back, on), way in zip(reaches, ways, strict=True)
+        )
+        crosses.append((first, second))
+    return max(crosses, key=_product)
+
+
+def _run(inside: np.ndarray, along: int) -> np.ndarray:
+    """How many cells of its unbroken run lie at or before each cell."""
+    counts = np.cumsum(inside, axis=along)
+    return counts - np.maximum.accumulate(np.where(inside, 0, counts), axis=along)

@@ -1,0 +1,56 @@
+"""The brain U-Net (SAMBAS section 2.3): tumour labels for a whole brain, from any of the four contrasts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from napari_sambas.core.study import MR_CONTRASTS
+from napari_sambas.models.catalogue import ready_network
+from napari_sambas.models.device import network_dtype, on_best_device
+from napari_sambas.models.files import weights_digest
+
+
+@cache
+def model_version() -> str:
+    return weights_digest("brain")
+
+
+def show_contrast(inputs: Tensor, slot: int, z_scores: Tensor, known: Tensor) -> None:
+    """Write a contrast into the network's input, and where it is known: in the brain, if the study has it."""
+    inputs[:, slot] = z_scores.clamp(-5, 8).mul_(known)
+    inputs[:, len(MR_CONTRASTS) + slot] = known
+
+
+def label_brain(
+    images: Mapping[str, np.ndarray], brain: np.ndarray, between_steps: Callable[[], None] = lambda: None
+) -> np.ndarray:
+    """Probabilities of background, necrosis, oedema and enhancing tumour, as (4, *shape).
+
+    The images are named as in `MR_CONTRASTS`, at 1 mm, in reading order and cropped to the mask ``brain``.
+    """
+
+    def label(device: torch.device) -> np.ndarray:
+        network = ready_network("brain", device)
+        inside = torch.from_numpy(np.ascontiguousarray(brain)).to(device)
+        crop = tuple(slice(side) for side in brain.shape)
+        padded = [side + -side % network.design.stride for side in brain.shape]
+        # The input is large, so it is written once, in the network's own precision and layout.
+        inputs = torch.zeros(1, *padded, network.design.inputs, dtype=network_dtype(device), device=device)
+        for name, image in images.items():
+            values = torch.from_numpy(np.ascontiguousarray(image, dtype=np.float32)).to(device)
+            spread, mean = torch.std_mean(values[::2, ::2, ::2][inside[::2, ::2, ::2]])
+            z_scores = (values - mean).div_(spread.clamp(min=1e-12))
+            show_contrast(inputs.movedim(-1, 1)[:, :, *crop], MR_CONTRASTS.index(name), z_scores, inside)
+        between_steps()
+        logits = network(inputs.movedim(-1, 1))
+        # The answers for the brain and its mirror image are averaged.
+        between_steps()
+        logits += network(inputs.flip(3).movedim(-1, 1)).flip(4)
+        return logits[0, :, *crop].div_(2).softmax(dim=0).cpu().numpy()
+
+    return on_best_device(label)

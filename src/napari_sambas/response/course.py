@@ -1,0 +1,78 @@
+"""One patient's sizes over time, with the sums and references that the rules compare."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from napari_sambas.response.baseline import Role, kinds_of, roles_of
+from napari_sambas.response.criteria import Criteria
+from napari_sambas.response.growth import Growth
+from napari_sambas.response.sizes import TOO_SMALL, Size, Timepoint, Tracked
+
+
+class Course:
+    """Visits are given by their position; 0 is the baseline."""
+
+    def __init__(
+        self, criteria: Criteria, lesions: Mapping[str, Tracked], visits: Sequence[Timepoint]
+    ) -> None:
+        self.criteria, self.lesions, self.visits = criteria, lesions, visits
+        self.kinds = {
+            kind: Course(replace(criteria, most_targets=criteria.most_per_kind), its, visits)
+            for kind, its in kinds_of(criteria, lesions, visits[0]).items()
+        }
+        """The courses that are judged side by side, where the tumour is of two kinds."""
+        roles = {key: role for each in self.kinds.values() for key, role in each.roles.items()}
+        self.roles: dict[str, Role] = roles or roles_of(criteria, lesions, visits[0])
+        self.targets = self.with_role(Role.TARGET)
+        self.sums = [self._sum(at) for at in range(len(visits))]
+        """None where a target was not measured."""
+
+    def with_role(self, *roles: Role) -> list[str]:
+        return [key for key, role in self.roles.items() if role in roles]
+
+    def size(self, key: str, at: int) -> Size | None:
+        return self.visits[at].sizes.get(key)
+
+    def sizes_until(self, key: str, at: int) -> list[Size]:
+        """At the visits that imaged it, this one included."""
+        return [size for visit in self.visits[: at + 1] if (size := visit.sizes.get(key))]
+
+    def burden(self, key: str, at: int) -> float | None:
+        size = self.size(key, at)
+        return None if size is None else self.criteria.burden(self.lesions[key], size)
+
+    def smallest_before(self, key: str, at: int) -> float | None:
+        burdens = (self.burden(key, earlier) for earlier in range(at))
+        return min((burden for burden in burdens if burden is not None), default=None)
+
+    def shows_disease(self, key: str, at: int) -> bool:
+        size = self.size(key, at)
+        return size is not None and self.criteria.is_disease(self.lesions[key], size)
+
+    def nadir(self, at: int) -> tuple[float, int]:
+        """The smallest earlier sum and its visit. A visit that lacks a target has no sum."""
+        return min((total, earlier) for earlier, total in enumerate(self.sums[:at]) if total is not None)
+
+    def days(self, start: int, end: int) -> int | None:
+        first, last = self.visits[start].date, self.visits[end].date
+        return (last - first).days if first and last else None
+
+    def growth(self, key: str, at: int) -> Growth | None:
+        """Since the last earlier visit at which its volume was measured."""
+        sizes = (self.size(key, each) for each in range(at + 1))
+        volumes = [size.volume_ml if size and size != TOO_SMALL else None for size in sizes]
+        measured = [(each, volume) for each, volume in enumerate(volumes) if volume is not None]
+        if len(measured) < 2 or measured[-1][0] != at:
+            return None
+        (then, before), (_, after) = measured[-2:]
+        return Growth(before, after, self.days(then, at))
+
+    def names(self, keys: Sequence[str]) -> str:
+        *others, last = (self.lesions[key].name for key in keys)
+        return f"{', '.join(others)} and {last}" if others else last
+
+    def _sum(self, at: int) -> float | None:
+        burdens = [self.burden(key, at) for key in self.targets]
+        return None if None in burdens else sum(burden or 0.0 for burden in burdens)

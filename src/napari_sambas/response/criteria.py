@@ -1,0 +1,152 @@
+"""The six sets of criteria. docs/response.md gives their sources."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from napari_sambas.core.errors import InputError
+from napari_sambas.response.sizes import NODE, Size, Tracked, ball_ml, reaches
+
+SMALLEST_MM = 10.0
+SMALLEST_TARGET_NODE_MM = 15.0
+SMALLEST_WIDTH_MM = 5.0
+DECIMALS = {"mm": 1, "mm²": 0, "mL": 3}
+
+
+@dataclass(frozen=True)
+class Criteria:
+    key: str
+    title: str
+    quantity: str
+    unit: str
+    burden: Callable[[Tracked, Size], float | None]
+    """What a lesion adds to the sum."""
+    measurable: Callable[[Tracked, Size, float], bool]
+    """Given the slice thickness. A measure that was not taken is not held against the lesion."""
+    fall: float
+    """The share of the baseline sum that a partial response loses."""
+    rise: float
+    """The share of the nadir that progression adds."""
+    minor_fall: float | None = None
+    """The same for a minor response, which only tumour that does not enhance can have."""
+    most_targets: int | None = None
+    most_per_kind: int | None = None
+    """Where tumour that enhances and tumour that does not both have targets."""
+    most_per_organ: int | None = None
+    sum_rise_mm: float = 0.0
+    """Progression also needs the sum to rise by this much."""
+    lesion_rise_mm: float = 0.0
+    """Progression also needs one lesion to rise by this much."""
+    rises_by_lesion: bool = False
+    """Progression is judged on each lesion alone, not on the sum."""
+    knows_nodes: bool = False
+    keeps_confirmed_response: bool = False
+    is_rano: bool = False
+    """Small lesions, old or new, are progression once measurable; early progression may be false."""
+    enhancing: bool = False
+    """It measures enhancing disease without cysts or cavities."""
+
+    def is_disease(self, lesion: Tracked, size: Size) -> bool:
+        if self.knows_nodes and lesion.organ == NODE and size.short_mm is not None:
+            return reaches(size.short_mm, SMALLEST_MM)
+        return not size.is_gone
+
+    def amount(self, value: float) -> str:
+        return f"{round(value, DECIMALS[self.unit]):.10g} {self.unit}"
+
+
+def _recist_diameter(lesion: Tracked, size: Size) -> float | None:
+    return size.short_mm if lesion.organ == NODE else size.long_mm
+
+
+def _at_least(value: float | None, limit: float) -> bool:
+    return value is None or reaches(value, limit)
+
+
+def _recist_measurable(lesion: Tracked, size: Size, slice_mm: float) -> bool:
+    smallest = SMALLEST_TARGET_NODE_MM if lesion.organ == NODE else SMALLEST_MM
+    return _at_least(_recist_diameter(lesion, size), max(smallest, 2 * slice_mm))
+
+
+def _rano_measurable(_: Tracked, size: Size, slice_mm: float) -> bool:
+    smallest = max(SMALLEST_MM, 2 * slice_mm)
+    if size.long_mm is None and size.short_mm is None:
+        return _at_least(size.volume_ml, ball_ml(smallest))
+    return _at_least(size.long_mm, smallest) and _at_least(size.short_mm, smallest) and size.slices != 1
+
+
+def _metastasis_measurable(_: Tracked, size: Size, slice_mm: float) -> bool:
+    is_long = _at_least(size.long_mm, max(SMALLEST_MM, 2 * slice_mm))
+    return is_long and _at_least(size.short_mm, SMALLEST_WIDTH_MM) and size.slices != 1
+
+
+RECIST = Criteria(
+    "recist",
+    "RECIST 1.1",
+    "sum of diameters",
+    "mm",
+    _recist_diameter,
+    _recist_measurable,
+    fall=0.30,
+    rise=0.20,
+    most_targets=5,
+    most_per_organ=2,
+    sum_rise_mm=5.0,
+    knows_nodes=True,
+    keeps_confirmed_response=True,
+)
+RANO_BM = Criteria(
+    "rano-bm",
+    "RANO-BM",
+    "sum of diameters",
+    "mm",
+    lambda _, size: size.long_mm,
+    _metastasis_measurable,
+    fall=0.30,
+    rise=0.20,
+    most_targets=5,
+    lesion_rise_mm=5.0,
+)
+MACDONALD = Criteria(
+    "macdonald",
+    "Macdonald",
+    "sum of products",
+    "mm²",
+    lambda _, size: size.product_mm2,
+    lambda *_: True,
+    fall=0.50,
+    rise=0.25,
+    enhancing=True,
+)
+WHO = replace(MACDONALD, key="who", title="WHO", rises_by_lesion=True, enhancing=False)
+RANO = replace(
+    MACDONALD,
+    key="rano",
+    title="RANO 2.0",
+    measurable=_rano_measurable,
+    minor_fall=0.25,
+    most_targets=3,
+    most_per_kind=2,
+    is_rano=True,
+)
+RANO_VOLUME = replace(
+    RANO,
+    key="rano-volume",
+    title="RANO 2.0 by volume",
+    quantity="total volume",
+    unit="mL",
+    burden=lambda _, size: size.volume_ml,
+    fall=0.65,
+    minor_fall=0.40,
+    rise=0.40,
+)
+
+CRITERIA = {each.key: each for each in (RECIST, RANO, RANO_VOLUME, RANO_BM, WHO, MACDONALD)}
+
+
+def criteria_named(name: str) -> Criteria:
+    if (key := re.sub(r"[\s_]+", "-", name.strip().casefold())) not in CRITERIA:
+        raise InputError(f"The criteria are one of {', '.join(CRITERIA)}, not {name!r}.")
+    return CRITERIA[key]
