@@ -30,6 +30,8 @@ class Lesion:
     study: Study
     request: Request
     mask: Mask
+    expected_dice: float
+    """The model's own estimate of the mask's Dice with the true lesion, from 0 to 1."""
     snapped: bool = False
 
     @cached_property

@@ -22,7 +22,9 @@ from napari_sambas.core.site import Site
 from napari_sambas.core.stroke import Edit
 from napari_sambas.core.study import Study
 from napari_sambas.models.device import on_best_device
+from napari_sambas.segmentation.classifier import classify
 from napari_sambas.segmentation.correction import support_for
+from napari_sambas.segmentation.estimate import expected_dice
 from napari_sambas.segmentation.evidence import Evidence, Section, Seeds
 from napari_sambas.segmentation.frame import Frame
 from napari_sambas.segmentation.plane import section_of
@@ -64,7 +66,16 @@ def solve(study: Study, request: Request) -> Lesion:
     mask = stage.mask
     for other in request.taken:
         mask -= other
-    return Lesion(study, request, mask, stage.snapped)
+    expected = on_best_device(lambda device: _expected_dice(study, placed, stage, device))
+    return Lesion(study, request, mask, expected, stage.snapped)
+
+
+def _expected_dice(study: Study, request: Request, stage: Stage, device: torch.device) -> float:
+    if not stage.mask:
+        return 0.0
+    evidence = evidence_of_mask(study, request, stage, device)
+    cover = sample_mask(stage.mask, evidence.frame.grid, device)
+    return expected_dice(cover, classify(evidence, request.learned).sigmoid())
 
 
 @dataclass(frozen=True)
