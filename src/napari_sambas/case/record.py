@@ -93,6 +93,8 @@ class Record:
     """The imported mask that the strokes correct."""
     snap: bool = True
     snapped: bool = False
+    expected_dice: float | None = None
+    """The model's own estimate for the mask that it gave, from 0 to 1. None for an imported mask."""
     versions: Versions = Versions()
     maps: Maps | None = None
     """The maps that were there when its axes were last drawn. They are not saved."""

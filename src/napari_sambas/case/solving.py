@@ -75,7 +75,9 @@ def solved(study: Study, case: Case, record: Record) -> Record:
         mask -= other - record.mask
     snapped = lesion.snapped or (record.snapped and request.start is not None)
     made_by = versions(record.weights) if record.learned else replace(versions(), models="")
-    return replace(with_mask(record, mask), snapped=snapped, versions=made_by)
+    return replace(
+        with_mask(record, mask), snapped=snapped, expected_dice=lesion.expected_dice, versions=made_by
+    )
 
 
 def with_mask(record: Record, mask: Mask) -> Record:

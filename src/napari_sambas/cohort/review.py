@@ -53,9 +53,8 @@ def follow_review(folder: BatchFolder, job: Job, study: Study | None = None) -> 
         return
     try:
         study = study or open_job(job)[0]
-        certainties = {row["id"]: row["certainty"] for row in result.lesions}
         doubts = result.doubts + [OTHER_SCAN] * (not _saves_of(folder, job, study))
-        outcome = outcome_of(job, study, case_of(folder, job, study), certainties, doubts)
+        outcome = outcome_of(job, study, case_of(folder, job, study), doubts)
     except InputError as error:
         # The study may only be out of reach for now, so its files stay.
         folder.note(job, replace(result, behind=f"Its review cannot be read: {reason_for(error)}"))

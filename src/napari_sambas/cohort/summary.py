@@ -20,7 +20,7 @@ COLUMNS = (
     *("study", "lesion"),
     *(field.name for field in (*fields(Measures), *fields(Density))),
     *DRAWN_COLUMNS,
-    *("site", "state", "certainty", "flags", "mask", "label", "product", "models"),
+    *("site", "state", "certainty", "flags", "mask", "label", "product", "models", "expected_dice"),
 )
 NOT_DONE = "The run stopped before this study. Run the same command again."
 

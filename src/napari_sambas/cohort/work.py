@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import uuid
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +16,7 @@ from napari_sambas.case.case import Case
 from napari_sambas.case.record import Record
 from napari_sambas.case.saves.case_file import write_case
 from napari_sambas.case.saves.store import scan_key
-from napari_sambas.case.solving import request_of, solved
+from napari_sambas.case.solving import solved
 from napari_sambas.case.table import export_case, flags_of, row_of
 from napari_sambas.cohort.folder import Outcome, Result, case_path, mask_path, picture_path
 from napari_sambas.cohort.jobs import Entry, Job
@@ -67,10 +67,8 @@ def lesion_id(name: str, axes: Sequence[Axis]) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, repr((name, tuple(axes)))))
 
 
-def outcome_of(
-    job: Job, study: Study, case: Case, certainties: Mapping[str, float | None], doubts: Sequence[str]
-) -> Outcome:
-    """The case's rows, mask and pictures. ``certainties`` are by lesion id."""
+def outcome_of(job: Job, study: Study, case: Case, doubts: Sequence[str]) -> Outcome:
+    """The case's rows, mask and pictures."""
     rows: list[dict[str, Any]] = []
     files = {}
     for record in case.lesions:
@@ -79,7 +77,8 @@ def outcome_of(
             | asdict(record.versions)
             | {
                 "id": record.id,
-                "certainty": certainties.get(record.id) if record.is_draft else None,
+                "expected_dice": record.expected_dice,
+                "certainty": record.expected_dice if record.is_draft else None,
                 "flags": "; ".join(
                     [*_slant(study, record), *_crowding(case, record), *flags_of(study, record), *doubts]
                 ),
@@ -119,17 +118,16 @@ def _crowding(case: Case, record: Record) -> list[str]:
 def _process(job: Job, options: Options, stamp: str) -> Outcome:
     study, doubts = open_job(job)
     maps = sambas.analyze(study, cache=False) if options.analyze and _can_analyze(study) else None
-    case, certainties, failures = Case(study.grid), {}, {}
+    case, failures = Case(study.grid), {}
     for entry in job.entries:
         try:
             record = solved(study, case, _drawn(case, entry, options, maps))
-            certainties[record.id] = _certainty(study, record)
             case = case.with_lesion(record)
         except InputError as error:
             failures[entry.lesion] = reason_for(error)
     if not case.lesions:
         return Outcome(Result(failures=failures))
-    outcome = outcome_of(job, study, case, certainties, doubts)
+    outcome = outcome_of(job, study, case, doubts)
     with TemporaryDirectory() as scratch:
         write_case(case, scan_key(study), saved := Path(scratch, "case"))
         files = outcome.files | {case_path(job): saved.read_bytes()}
@@ -154,9 +152,3 @@ def _drawn(case: Case, entry: Entry, options: Options, maps: Maps | None) -> Rec
         weights=options.weights,
         learned=options.learned,
     )
-
-
-def _certainty(study: Study, record: Record) -> float:
-    from napari_sambas.segmentation.certainty import certainty  # Only a worker needs torch.
-
-    return round(certainty(study, request_of(record), record.mask), 3)
