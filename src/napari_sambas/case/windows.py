@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_sambas.core.site import Site
 from napari_sambas.core.study import Modality
+from napari_sambas.io.images.values import thinned
 
 Window = tuple[float, float]
 """The values shown as black and as white."""
@@ -29,8 +30,9 @@ def windows_for(image: np.ndarray, modality: Modality, site: Site = "other") -> 
     """Presets by name, the one to start with first."""
     if modality == "CT":
         return {ct_window_of(site): CT_WINDOWS[ct_window_of(site)]} | CT_WINDOWS
-    sample = np.asarray(image[tuple(slice(None, None, max(1, side // 48)) for side in image.shape)], float)
+    sample = thinned(image).astype(float)
     # Most of a scan is air or zeros. Counted in, they lower the percentiles until a tumour is plain white.
+    # On PET they suit counts, Bq/mL and SUV alike.
     low = float(sample.min())
     tissue = sample[sample >= sample.mean()] if sample.max() > low else np.array([low + 1])
     return {name: (low, float(np.percentile(tissue, share))) for name, share in MR_PERCENTILES.items()}

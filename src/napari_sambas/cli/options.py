@@ -26,6 +26,9 @@ ContrastsOption = Annotated[
     str | None,
     typer.Option(help="Names for the opened images in order, such as T1c,FLAIR; or decathlon."),
 ]
+ModalityOption = Annotated[
+    str | None, typer.Option(metavar="CT|MR|PET", help="In place of the identified modality.")
+]
 SiteOption = Annotated[
     Site | None, typer.Option(case_sensitive=False, help="In place of the identified site.")
 ]
@@ -39,10 +42,12 @@ WeightsOption = Annotated[
 ]
 
 
-def open_with_progress(path: Path, series: str | None, contrasts: str | None) -> Study:
+def open_with_progress(
+    path: Path, series: str | None, contrasts: str | None, modality: str | None = None
+) -> Study:
     """Open a study, with a progress bar where stderr is a terminal."""
     from napari_sambas.cli.progress import progress_bar
     from napari_sambas.io.open import open_study
 
     with progress_bar("Opening") as progress:
-        return open_study(path, series=series, contrasts=contrasts, progress=progress)
+        return open_study(path, series=series, contrasts=contrasts, modality=modality, progress=progress)

@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
-
-import numpy as np
+from typing import Literal, Protocol, get_args
 
 from napari_sambas.core.acquisition import Acquisition
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.volume import Volume
 
-Modality = Literal["CT", "MR"]
+Modality = Literal["CT", "MR", "PET"]
 Mark = Literal["lesions", "labels"]
 """What a written file holds: numbered lesions, or labels of another kind, such as parts or tissues."""
 
+MODALITIES: tuple[Modality, ...] = get_args(Modality)
 MR_CONTRASTS = ("T1", "T1c", "T2", "FLAIR")
 
 
@@ -46,6 +45,14 @@ class Study:
     modality: Modality
     source: Source
     acquisition: Acquisition = field(default_factory=Acquisition)
+    oriented: bool = True
+    """False if the files do not say which side is left."""
+    warnings: tuple[str, ...] = ()
+    """What opening it issued as `InputWarning`."""
+    doubts: tuple[str, ...] = ()
+    """Those that bear on measures, as sentences that name no file. They flag each lesion."""
+    as_stored: Volume | None = None
+    """The reference with its file's own values, if they had to be changed to give HU."""
 
     @property
     def reference(self) -> Volume:
@@ -68,10 +75,3 @@ class Study:
         """None if either scan names nobody, as NIfTI never does."""
         keys = self.acquisition.patient.key, other.acquisition.patient.key
         return None if None in keys else keys[0] == keys[1]
-
-
-def modality_from_values(image: np.ndarray) -> Modality:
-    """CT if the values could be Hounsfield units: fat and air are below zero, which magnitude MR never is."""
-    sample = image[tuple(slice(None, None, max(1, side // 48)) for side in image.shape)]
-    low, high = np.percentile(sample, [0.1, 99])
-    return "CT" if -4096 < low < -30 and high < 3100 else "MR"

@@ -64,8 +64,8 @@ def picture_of(
 
 
 def _window(study: Study, section: np.ndarray, organ: str) -> Window:
-    if study.modality == "MR":
-        return next(iter(windows_for(study.reference.array, "MR").values()))
+    if study.modality != "CT":
+        return next(iter(windows_for(study.reference.array, study.modality).values()))
     if organ.capitalize() in CT_WINDOWS:
         return CT_WINDOWS[organ.capitalize()]
     return CT_WINDOWS["Lung" if not organ and np.median(section) < _LUNG_BELOW else "Soft tissue"]

@@ -23,6 +23,8 @@ from napari_sambas.io.images import assemble
 from napari_sambas.io.images.choices import Choice, Contrasts, Series
 from napari_sambas.io.images.contrasts import standard_name
 from napari_sambas.io.images.limits import check_voxels
+from napari_sambas.io.images.modality import checked_modality
+from napari_sambas.io.images.notes import with_notes
 from napari_sambas.io.images.values import rescaled
 from napari_sambas.io.nifti import study as nifti_study
 from napari_sambas.io.nifti.header import is_nifti
@@ -37,22 +39,24 @@ def open_study(
     *,
     series: Series = None,
     contrasts: Contrasts = None,
+    modality: str | None = None,
     progress: assemble.Progress | None = None,
 ) -> Study:
     """Open a NIfTI file or folder, or DICOM as a folder tree, one file of a series, a DICOMDIR or a zip.
 
     ``series`` chooses among the keys of `list_series`, and ``contrasts`` names the chosen images in order.
     A mapping such as ``contrasts={"T1c": 7, "FLAIR": 3}`` does both. Unrelated series raise
-    `SeveralSeriesError` unless the caller chooses. ``progress(done, total)`` may raise to cancel.
+    `SeveralSeriesError` unless the caller chooses. ``modality`` is CT, MR or PET, in place of the one
+    that is identified. ``progress(done, total)`` may raise to cancel.
     """
-    progress = progress or assemble.no_progress
+    how = series, contrasts, checked_modality(modality), progress or assemble.no_progress
     with existing(path) as path:
         if not _is_nifti(path):
             from napari_sambas.io.dicom.series.study import open_dicom
 
-            return open_dicom(path, series, contrasts, progress)
+            return with_notes(lambda: open_dicom(path, *how))
         opener = nifti_study.open_folder if path.is_dir() else nifti_study.open_file
-        return opener(path, series, contrasts, progress)
+        return with_notes(lambda: opener(path, *how))
 
 
 def list_series(path: str | Path, progress: assemble.Progress | None = None) -> list[Choice]:
@@ -83,7 +87,9 @@ def can_open(path: str | Path) -> bool:
         return False
 
 
-def study_from_array(array: ArrayLike, affine: ArrayLike, name: str = "image") -> Study:
+def study_from_array(
+    array: ArrayLike, affine: ArrayLike, name: str = "image", modality: str | None = None
+) -> Study:
     """A study of one 3D image, where ``affine`` maps its indices to RAS millimetres."""
     shape = np.shape(array)
     grid = Grid(shape, np.asarray(affine))
@@ -91,13 +97,14 @@ def study_from_array(array: ArrayLike, affine: ArrayLike, name: str = "image") -
     check_voxels(math.prod(shape), name)
     values = np.asarray(array)
     if values.dtype.kind not in "biuf":
-        raise InputError(
-            f"{name} has {values.dtype} voxels, where a CT or MR image has one real number each."
-        )
-    volume = assemble.readable(Volume(rescaled(values), grid), name)
+        raise InputError(f"{name} has {values.dtype} voxels, where a scan has one real number each.")
     chosen = [Choice(name, name, None if name == "image" else standard_name(name))]
-    modality = assemble.modality_of(chosen, volume)
-    return Study({assemble.names_of(chosen, modality, "")[0]: volume}, modality, NiftiSource(grid))
+
+    def read() -> Study:
+        volume = assemble.readable(Volume(rescaled(values), grid), name)
+        return assemble.study_of(chosen, [volume], NiftiSource(grid), "", checked_modality(modality))
+
+    return with_notes(read)
 
 
 @contextmanager

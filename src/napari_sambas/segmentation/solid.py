@@ -32,7 +32,7 @@ from napari_sambas.segmentation.resample import positive_voxels, sample_mask
 from napari_sambas.segmentation.settle import settle
 from napari_sambas.segmentation.snap import snapped_finding
 
-FIRST_SIDE_WITHOUT_AXIS_MM = {"CT": 56.0, "MR": 100.0}
+FIRST_SIDE_WITHOUT_AXIS_MM = {"CT": 56.0, "MR": 100.0, "PET": 100.0}
 FITTED_SIDE_PER_EXTENT = 2.0
 SMALLEST_SIDE_FOR_MASK_MM = 20.0
 REMEMBERED_STAGES = 16

@@ -29,7 +29,7 @@ def scan_key(study: Study) -> str:
     """A digest of every voxel of the reference image, and of where they lie. It is computed once a study."""
     with _KEYS_LOCK:
         if study not in _KEYS:
-            array, grid = study.reference.array, study.grid
+            array, grid = (study.as_stored or study.reference).array, study.grid
             digest = hashlib.sha256(repr((grid.shape, (grid.affine.round(3) + 0).tolist())).encode())
             for section in array:
                 digest.update(np.ascontiguousarray(section, "<f4").data)

@@ -4,7 +4,13 @@ from typing import Annotated
 import typer
 
 import napari_sambas as sambas
-from napari_sambas.cli.options import ContrastsOption, SeriesOption, StudyArgument, open_with_progress
+from napari_sambas.cli.options import (
+    ContrastsOption,
+    ModalityOption,
+    SeriesOption,
+    StudyArgument,
+    open_with_progress,
+)
 from napari_sambas.core.errors import InputError
 
 TISSUES_HELP = "Also write the tissues: 1 CSF, 2 grey, 3 white, 4 vessel, 5 ventricle, 6 disease."
@@ -17,6 +23,7 @@ def analyze(
     cache: Annotated[bool, typer.Option(help="Read and keep results in the cache folder.")] = True,
     series: SeriesOption = None,
     contrasts: ContrastsOption = None,
+    modality: ModalityOption = None,
 ) -> None:
     """Label a brain MR with the network: 1 necrosis, 2 oedema, 4 enhancing tumour."""
     from napari_sambas.cli.progress import progress_bar
@@ -28,7 +35,7 @@ def analyze(
     paths = [output, tissues] if tissues else [output]
     for path in paths:
         check_output(path, "nifti")
-    opened = open_with_progress(study, series, contrasts)
+    opened = open_with_progress(study, series, contrasts, modality)
     for path in paths:
         check_output(path, "nifti", opened)
 

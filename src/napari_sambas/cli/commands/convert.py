@@ -3,7 +3,13 @@ from typing import Annotated
 
 import typer
 
-from napari_sambas.cli.options import ContrastsOption, SeriesOption, StudyArgument, open_with_progress
+from napari_sambas.cli.options import (
+    ContrastsOption,
+    ModalityOption,
+    SeriesOption,
+    StudyArgument,
+    open_with_progress,
+)
 
 
 def convert(
@@ -11,10 +17,11 @@ def convert(
     output: Annotated[Path, typer.Option("--output", "-o", help="The NIfTI file to write.")],
     series: SeriesOption = None,
     contrasts: ContrastsOption = None,
+    modality: ModalityOption = None,
 ) -> None:
     """Write the study's reference image as NIfTI, as it is read and rescaled."""
     from napari_sambas.io.export import check_output
 
     check_output(output, "nifti")
-    opened = open_with_progress(study, series, contrasts)
+    opened = open_with_progress(study, series, contrasts, modality)
     opened.source.save_nifti(opened.reference, output)

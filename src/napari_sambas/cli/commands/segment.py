@@ -10,6 +10,7 @@ import typer
 import napari_sambas as sambas
 from napari_sambas.cli.options import (
     ContrastsOption,
+    ModalityOption,
     SeriesOption,
     SiteOption,
     StudyArgument,
@@ -36,6 +37,7 @@ def segment(
     site: SiteOption = None,
     series: SeriesOption = None,
     contrasts: ContrastsOption = None,
+    modality: ModalityOption = None,
 ) -> None:
     """Segment and measure a lesion for each long axis. Lesion k gets label k."""
     from napari_sambas.core.request import Request
@@ -45,7 +47,7 @@ def segment(
     axes = [_parsed(text) for text in axis]
     request = Request(learned=learned, weights=weights, site=site)
     check_output(output, format)
-    opened = open_with_progress(study, series, contrasts)
+    opened = open_with_progress(study, series, contrasts, modality)
     check_output(output, format, opened)
     for each in axes:
         each.placed_on(opened.grid)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Sequence
 
-from napari_sambas.core.errors import InputError, InputWarning
+from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import Grid
-from napari_sambas.core.study import MR_CONTRASTS, Modality, modality_from_values
+from napari_sambas.core.study import MODALITIES, MR_CONTRASTS, Modality, Source, Study
 from napari_sambas.core.volume import Volume
 from napari_sambas.io.images.choices import Choice
+from napari_sambas.io.images.modality import identified, modality_in
+from napari_sambas.io.images.notes import warn
 from napari_sambas.io.images.values import finite
 
 Progress = Callable[[int, int], object]
 """Called with (done, total) on the calling thread. It may raise to cancel."""
-
-AIR_HU = -900
 
 
 def no_progress(done: int, total: int) -> None:
@@ -32,20 +31,30 @@ def check_solid(grid: Grid, what: str) -> None:
         raise InputError(f"{what} is a 2D image ({size}): only one slice, where a 3D volume is needed.")
 
 
-def modality_of(chosen: Sequence[Choice], reference: Volume) -> Modality:
-    if chosen[0].contrast == "CT":
-        return "CT"
-    # Interpolation leaves MR below zero in places; and "t1" in a CT's name is a time point.
-    if chosen[0].contrast in MR_CONTRASTS and (len(chosen) > 1 or reference.array.min() > AIR_HU):
-        return "MR"
-    return modality_from_values(reference.array)
+def study_of(
+    chosen: Sequence[Choice],
+    volumes: Sequence[Volume],
+    source: Source,
+    unknown: str,
+    stated: Modality | None,
+    named: Modality | None = None,
+) -> Study:
+    """``stated`` is the user's or DICOM's word for the modality, and ``named`` what a file's name says."""
+    channel = modality_in(chosen[0].contrast or "")
+    # Several contrasts are MR whatever their values, while one "t1" may be a CT's time point.
+    stated = stated or (channel if channel != "MR" or len(chosen) > 1 else None)
+    modality, reference = identified(volumes[0], stated, channel or named)
+    images = on_one_grid(names_of(chosen, modality, unknown), [reference, *volumes[1:]])
+    return Study(images, modality, source, as_stored=None if reference is volumes[0] else volumes[0])
 
 
 def names_of(chosen: Sequence[Choice], modality: Modality, unknown: str) -> list[str]:
     """A different name for each. Images of no known contrast are ``unknown`` and their key."""
     if len(chosen) == 1:
         name = chosen[0].contrast
-        return ["CT" if modality == "CT" and name in (None, *MR_CONTRASTS) else name or "image"]
+        if modality != "MR" and name in (None, *MR_CONTRASTS, *MODALITIES):
+            return [modality]
+        return [name if name and name not in MODALITIES else "image"]
     names: list[str] = []
     for choice in chosen:
         free = choice.contrast not in names
@@ -70,7 +79,5 @@ def on_one_grid(names: Sequence[str], volumes: Sequence[Volume]) -> dict[str, Vo
         images[name] = Volume(volume.array, reference.grid)
     if moved:
         which = f"{', '.join(moved[:-1])} and {moved[-1]} were" if moved[1:] else f"{moved[0]} was"
-        warnings.warn(
-            f"{which} registered to {names[0]} and resampled to its grid.", InputWarning, stacklevel=2
-        )
+        warn(f"{which} registered to {names[0]} and resampled to its grid.")
     return images

@@ -45,7 +45,8 @@ def contrast_named(word: str) -> str | None:
 
 def standard_name(name: str) -> str:
     """``t1ce`` as ``T1c`` and ``ct`` as ``CT``; any other name as it is."""
-    return contrast_named(name) or ("CT" if name.strip().upper() == "CT" else name.strip())
+    name = name.strip()
+    return contrast_named(name) or (name.upper() if name.upper() in ("CT", "PET") else name)
 
 
 def rank(name: str | None) -> int:

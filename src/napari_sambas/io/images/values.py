@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 
-from napari_sambas.core.errors import InputError, InputWarning
+from napari_sambas.core.errors import InputError
+from napari_sambas.io.images.notes import warn
 
 COMPACT_TYPES = tuple(map(np.dtype, (np.uint8, np.int16, np.uint16, np.float32)))
 
@@ -14,6 +13,11 @@ COMPACT_TYPES = tuple(map(np.dtype, (np.uint8, np.int16, np.uint16, np.float32))
 def holds(dtype: type | np.dtype, low: float, high: float) -> bool:
     limits = np.iinfo(dtype)
     return limits.min <= min(low, high) and max(low, high) <= limits.max
+
+
+def thinned(array: np.ndarray) -> np.ndarray:
+    """An even sample of about 48 voxels to a side."""
+    return array[tuple(slice(None, None, max(1, side // 48)) for side in array.shape)]
 
 
 def rescaled(array: np.ndarray, slope: float = 1.0, intercept: float = 0.0) -> np.ndarray:
@@ -45,10 +49,8 @@ def finite(array: np.ndarray, what: str) -> np.ndarray:
     if not usable.any():
         raise InputError(f"{what} has no usable values: every voxel is NaN or infinite.")
     low, high = array.min(where=usable, initial=np.inf), array.max(where=usable, initial=-np.inf)
-    warnings.warn(
+    warn(
         f"{what} has {array.size - np.count_nonzero(usable):,} NaN or infinite voxels. "
-        "They are read as its lowest value, or its highest for positive infinity.",
-        InputWarning,
-        stacklevel=2,
+        "They are read as its lowest value, or its highest for positive infinity."
     )
     return np.nan_to_num(array, nan=low, neginf=low, posinf=high)

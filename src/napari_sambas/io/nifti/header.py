@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import math
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,10 +15,11 @@ import numpy as np
 from isal import igzip, isal_zlib
 from nibabel import Nifti1Header, Nifti2Header
 
-from napari_sambas.core.errors import InputError, InputWarning
+from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.study import Mark
 from napari_sambas.io.images.limits import check_voxels
+from napari_sambas.io.images.notes import warn
 
 ENDING = re.compile(r"\.(nii|hdr|img)(\.gz)?$", re.IGNORECASE)
 INTENTS: dict[Mark, str] = {"lesions": "sambas lesions", "labels": "sambas labels"}
@@ -43,15 +43,22 @@ class NiftiHeader:
     grid: Grid
     volumes: int
 
+    @property
+    def oriented(self) -> bool:
+        return bool(self.geometry["sform_code"] or self.geometry["qform_code"])
+
     def warn_of_doubts(self) -> None:
         name, geometry = self.files[0].name, self.geometry
-        if not (geometry["sform_code"] or geometry["qform_code"]):
-            doubt = f"{name} has neither sform nor qform, so left and right are unknown."
+        if not self.oriented:
+            warn(
+                f"{name} has neither sform nor qform, so left and right are unknown.",
+                doubt="The scan's left and right are unknown.",
+            )
         elif geometry["sform_code"] and geometry["qform_code"] and not self._forms_agree():
-            doubt = f"The sform and qform of {name} differ. The sform is used, and masks keep both."
-        else:
-            return
-        warnings.warn(doubt, InputWarning, stacklevel=2)
+            warn(
+                f"The sform and qform of {name} differ. The sform is used, and masks keep both.",
+                doubt="The scan's sform and qform differ.",
+            )
 
     def _forms_agree(self) -> bool:
         try:

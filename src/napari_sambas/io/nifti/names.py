@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from napari_sambas.core.errors import InputError
+from napari_sambas.core.study import Modality
 from napari_sambas.io.dicom.files import is_dicom
 from napari_sambas.io.images.contrasts import contrast_in, contrast_named
+from napari_sambas.io.images.modality import modality_in
 from napari_sambas.io.nifti.header import is_nifti, stem_of
 
 LONGEST_LABEL = 10
@@ -46,6 +49,15 @@ def role_of(path: Path) -> Role:
         if _IMAGE_WORD.fullmatch(word) and last and not any(map(contrast_named, words)):
             return Role(case, is_plain=True)
     return Role(" ".join(words))
+
+
+def modality_named(path: Path) -> Modality | None:
+    """By the data set's name for the channel that a file such as ``case_0001`` holds, or else by its own."""
+    stem = stem_of(path)
+    if channel := re.search(r"_(\d{4})$", stem):
+        with suppress(InputError, IndexError):
+            return modality_in(dataset_channels(path)[int(channel[1])])
+    return modality_in(stem)
 
 
 def is_nifti_file(path: Path) -> bool:

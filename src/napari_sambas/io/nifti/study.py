@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from napari_sambas.core.errors import InputError, InputWarning
-from napari_sambas.core.study import Study
+from napari_sambas.core.errors import InputError
+from napari_sambas.core.study import Modality, Study
 from napari_sambas.core.volume import Volume
 from napari_sambas.io.images import assemble
 from napari_sambas.io.images.choices import Choice, Contrasts, Series, select
 from napari_sambas.io.images.contrasts import rank, standard_name
+from napari_sambas.io.images.notes import warn
 from napari_sambas.io.nifti.header import NiftiHeader, files_of, mark_of, read_header
-from napari_sambas.io.nifti.names import dataset_channels, nifti_files, role_of
+from napari_sambas.io.nifti.names import dataset_channels, modality_named, nifti_files, role_of
 from napari_sambas.io.nifti.voxels import NiftiSource, read_volumes
 
 MOST_CHANNELS = 4
@@ -66,7 +67,12 @@ def choices_at(path: Path) -> list[Choice]:
 
 
 def open_file(
-    path: Path, series: Series, contrasts: Contrasts, progress: assemble.Progress, inputs: Sequence[Path] = ()
+    path: Path,
+    series: Series,
+    contrasts: Contrasts,
+    modality: Modality | None,
+    progress: assemble.Progress,
+    inputs: Sequence[Path] = (),
 ) -> Study:
     header = _image_header(path)
     named = contrasts.split(",") if isinstance(contrasts, str) else contrasts or ()
@@ -77,17 +83,19 @@ def open_file(
     if header.volumes > 1 and not (series or isinstance(contrasts, Mapping) or chosen[0].contrast):
         use = "They open as channels, with volume 1 as the reference; name them with --contrasts."
         use = use if len(chosen) > 1 else "The first volume was taken; choose another with --series."
-        warnings.warn(f"{path.name} has {header.volumes} volumes. {use}", InputWarning, stacklevel=2)
+        warn(f"{path.name} has {header.volumes} volumes. {use}")
     volumes = [assemble.readable(volume, path.name) for volume in volumes]
-    study = _study(chosen, volumes, header, inputs or _same_case(path), "volume")
+    study = _study(chosen, volumes, header, inputs or _same_case(path), "volume", modality)
     progress(1, 1)
     return study
 
 
-def open_folder(folder: Path, series: Series, contrasts: Contrasts, progress: assemble.Progress) -> Study:
+def open_folder(
+    folder: Path, series: Series, contrasts: Contrasts, modality: Modality | None, progress: assemble.Progress
+) -> Study:
     files, inputs = image_files(folder), nifti_files(folder)
     if len(files) == 1 and read_header(files[0]).volumes > 1:
-        return open_file(files[0], series, contrasts, progress, inputs)
+        return open_file(files[0], series, contrasts, modality, progress, inputs)
     chosen = assemble.reference_first(select(folder_choices(files), series, contrasts))
     headers = [_image_header(folder / choice.key) for choice in chosen]
     volumes: list[Volume] = []
@@ -96,11 +104,10 @@ def open_folder(folder: Path, series: Series, contrasts: Contrasts, progress: as
         for header, read in zip(headers, pool.map(lambda h: read_volumes(h, [0]), headers), strict=True):
             name = header.files[0].name
             if header.volumes > 1:
-                message = f"{name} has {header.volumes} volumes. The first volume was taken."
-                warnings.warn(message, InputWarning, stacklevel=2)
+                warn(f"{name} has {header.volumes} volumes. The first volume was taken.")
             volumes.append(assemble.readable(read[0], name))
             progress(len(volumes), len(headers))
-    return _study(chosen, volumes, headers[0], inputs, "")
+    return _study(chosen, volumes, headers[0], inputs, "", modality)
 
 
 def _image_header(path: Path) -> NiftiHeader:
@@ -126,12 +133,12 @@ def _study(
     reference: NiftiHeader,
     inputs: Sequence[Path],
     unknown: str,
+    modality: Modality | None,
 ) -> Study:
-    modality = assemble.modality_of(chosen, volumes[0])
-    images = assemble.on_one_grid(assemble.names_of(chosen, modality, unknown), volumes)
     # An earlier export beside the images may be exported again.
     kept = [*reference.files, *(file for file in inputs if not mark_of(file))]
     source = NiftiSource(
         reference.grid, tuple(dict.fromkeys(file.absolute() for file in kept)), reference.geometry
     )
-    return Study(images, modality, source)
+    study = assemble.study_of(chosen, volumes, source, unknown, modality, modality_named(reference.files[0]))
+    return replace(study, oriented=reference.oriented)

@@ -102,7 +102,9 @@ def _add(instance: Instance, tags: Tags, found: Scan, by_key: dict[Hashable, Ser
     if modality in NOT_IMAGES or not ("Rows" in tags and instance.pixels):
         if instance.sop_class == uid.MediaStorageDirectoryStorage:
             return
-        if not modality or (modality in ("CT", "MR") and "Image" in uid.UID(instance.sop_class, IGNORE).name):
+        if not modality or (
+            modality in ("CT", "MR", "PT") and "Image" in uid.UID(instance.sop_class, IGNORE).name
+        ):
             found.damaged += 1
         else:
             found.others.append(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,8 +12,8 @@ from pathlib import Path
 from pydicom import uid
 
 from napari_sambas.core.acquisition import Acquisition
-from napari_sambas.core.errors import InputError, InputWarning
-from napari_sambas.core.study import Mark, Modality, Study, modality_from_values
+from napari_sambas.core.errors import InputError
+from napari_sambas.core.study import Mark, Modality, Study
 from napari_sambas.core.volume import Volume
 from napari_sambas.io.dicom.files import Files, files_in, is_zip, zipped_files
 from napari_sambas.io.dicom.frames import groups_of
@@ -27,9 +26,12 @@ from napari_sambas.io.dicom.tags import NO_TAGS
 from napari_sambas.io.images import assemble
 from napari_sambas.io.images.choices import Choice, Contrasts, Series, select
 from napari_sambas.io.images.limits import check_voxels
+from napari_sambas.io.images.notes import warn
 from napari_sambas.io.nifti.voxels import NiftiSource
 
 PROGRESS_STEPS = 1000
+MODALITY_CODES: dict[str, Modality] = {"CT": "CT", "MR": "MR", "PT": "PET"}
+IMAGES_LOST = "Some of the scan's images were left out, so slices may be missing."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,9 @@ def dicom_choices(path: Path, progress: assemble.Progress) -> list[Choice]:
         return [entry.choice for entry in _entries(found, pointed_at)]
 
 
-def open_dicom(path: Path, series: Series, contrasts: Contrasts, progress: assemble.Progress) -> Study:
+def open_dicom(
+    path: Path, series: Series, contrasts: Contrasts, modality: Modality | None, progress: assemble.Progress
+) -> Study:
     with _files_at(path) as (files, pointed_at):
         found = scan(files, _Half(progress, 0, len(files.names)))
         entries = {entry.choice.key: entry for entry in _entries(found, pointed_at)}
@@ -66,11 +70,10 @@ def open_dicom(path: Path, series: Series, contrasts: Contrasts, progress: assem
         tick = _Half(progress, 1, sum(steps_to_read(entry.stack) for entry in opened))
         volumes = [assemble.readable(read_stack(files, entry.stack, tick), "The series") for entry in opened]
         source = DicomSource(opened[0].stack, files.on_disk([*found.names, str(path.absolute())]))
-    for message in _reservations(chosen, opened, found, asked=bool(series) or isinstance(contrasts, Mapping)):
-        warnings.warn(message, InputWarning, stacklevel=2)
-    modality = _modality(source.stack, volumes[0])
-    images = assemble.on_one_grid(assemble.names_of(chosen, modality, "series"), volumes)
-    return Study(images, modality, source, _acquisition([entry.stack for entry in opened]))
+    _warn_of_reservations(chosen, opened, found, asked=bool(series) or isinstance(contrasts, Mapping))
+    stated = modality or MODALITY_CODES.get(source.stack.tags.code("Modality"))
+    study = assemble.study_of(chosen, volumes, source, "series", stated)
+    return replace(study, acquisition=_acquisition([entry.stack for entry in opened]))
 
 
 class _Half:
@@ -121,29 +124,29 @@ def _entries(found: Scan, pointed_at: str | None) -> list[Entry]:
     return catalogue(found, pointed_at)
 
 
-def _reservations(chosen: list[Choice], opened: list[Entry], found: Scan, asked: bool) -> Iterator[str]:
+def _warn_of_reservations(chosen: list[Choice], opened: list[Entry], found: Scan, asked: bool) -> None:
     if found.damaged:
-        yield f"Truncated or damaged DICOM files were left out ({found.damaged}). Slices may be missing."
+        warn(
+            f"Truncated or damaged DICOM files were left out ({found.damaged}). Slices may be missing.",
+            IMAGES_LOST,
+        )
     if len(opened) > 1 and not asked:
         assigned = ", ".join(f"series {choice.key} as {choice.contrast}" for choice in chosen)
-        yield f"Opened {assigned}. Change this with --series and --contrasts."
+        warn(f"Opened {assigned}. Change this with --series and --contrasts.")
     for entry in opened:
         name, series = f"Series {entry.choice.key}", entry.series
         if len(series.stacks) > 1 and not asked:
             number = series.stacks.index(entry.stack) + 1
-            yield (
+            warn(
                 f"The series holds {len(series.stacks)} volumes, such as phases, echoes or time points. "
                 f"Volume {number} was taken, as {entry.choice.key}; choose another with --series."
             )
         if lost := series.lost + len(series.frames) - sum(len(stack.all_frames) for stack in series.stacks):
-            yield f"{name} has images that do not fit in its volume ({lost}). They were left out."
+            warn(
+                f"{name} has images that do not fit in its volume ({lost}). They were left out.", IMAGES_LOST
+            )
         if irregular := entry.stack.irregularities():
-            yield f"{name} has {', and '.join(irregular)}. It was resampled to an even, right-angled grid."
-
-
-def _modality(stack: Stack, volume: Volume) -> Modality:
-    stated = stack.tags.code("Modality")
-    return "CT" if stated == "CT" else "MR" if stated == "MR" else modality_from_values(volume.array)
+            warn(f"{name} has {', and '.join(irregular)}. It was resampled to an even, right-angled grid.")
 
 
 def _acquisition(stacks: list[Stack]) -> Acquisition:

@@ -1,0 +1,31 @@
+"""Warnings about a study's files, which the study keeps as well as issuing them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import replace
+
+from napari_sambas.core.errors import InputWarning
+from napari_sambas.core.study import Study
+
+# Unlike Python's warning filters, a context variable is the thread's own.
+_notes: ContextVar[dict[str, str]] = ContextVar("notes")
+
+
+def warn(message: str, doubt: str = "") -> None:
+    """Issue an `InputWarning`. A ``doubt`` flags each lesion and so reaches reports: it names no file."""
+    _notes.get({})[message] = doubt
+    warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def with_notes(read: Callable[[], Study]) -> Study:
+    """The study that ``read`` gives, with what it warned of."""
+    notes: dict[str, str] = {}
+    token = _notes.set(notes)
+    try:
+        study = read()
+    finally:
+        _notes.reset(token)
+    return replace(study, warnings=tuple(notes), doubts=tuple(dict.fromkeys(filter(None, notes.values()))))
