@@ -64,3 +64,30 @@ class Paint:
 
 
 Edit = Stroke | Paint
+
+
+@dataclass(frozen=True, eq=False)
+class Seeds:
+    """The voxels that strokes have declared lesion, and not lesion. The later wins, so none is in both."""
+
+    inside: Mask
+    outside: Mask
+
+    @classmethod
+    def none(cls, grid: Grid) -> Seeds:
+        return cls(Mask.empty(grid), Mask.empty(grid))
+
+    def after(self, *strokes: Edit) -> Seeds:
+        inside, outside = self.inside, self.outside
+        for stroke in strokes:
+            voxels = stroke.voxels(inside.grid)
+            if stroke.inside:
+                inside, outside = inside | voxels, _without(outside, voxels)
+            else:
+                inside, outside = _without(inside, voxels), outside | voxels
+        return Seeds(inside, outside)
+
+
+def _without(mask: Mask, voxels: Mask) -> Mask:
+    # A mask that does not change stays the same object, which an undo history then holds once.
+    return mask - voxels if voxels & mask else mask
