@@ -11,6 +11,7 @@ from phantoms import centred_grid, ellipsoid, scan_of
 from napari_sambas import Axis, InputError, Stroke
 from napari_sambas.case.reading import Reading
 from napari_sambas.case.saves.store import Store
+from napari_sambas.core.measures import measure
 from napari_sambas.io.open import study_from_array
 
 # A follow-up of the scan below, as the first release saved it. It is never written again.
@@ -50,10 +51,8 @@ def test_a_case_of_format_version_1_opens_and_can_be_corrected(study):
         (3, "Imported", "draft", 24),
     ]
     assert first.mask.box == (slice(11, 31), slice(13, 37), slice(53, 74))
-    assert (first.measures.volume_ml, first.measures.long_axis_mm) == pytest.approx(
-        (4.403, 24.7386), abs=1e-4
-    )
-    assert (first.strokes[0], first.seeds.erased.count) == (Stroke([(-20, 11, 0), (-18, 12, 0)], 2), 2)
+    assert (first.measures, first.measures.volume_ml) == (measure(first.mask), pytest.approx(4.403))
+    assert (first.strokes[0], first.seeds.outside.count) == (Stroke([(-20, 11, 0), (-18, 12, 0)], 2), 2)
     assert (second.axes, second.snap) == ((Axis((10, 0, 0), (30, 0, 0)),), False)
     assert (third.start.count, third.is_node, third.site) == (24, True, "other")
 

@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 from phantoms import centred_grid, ellipsoid, scan_of
 
-from napari_sambas import Axis, InputError, Stroke
+from napari_sambas import Axis, InputError, Stroke, segment
 from napari_sambas.case.aim import Choice, aim_end, aim_line
 from napari_sambas.case.history import FEWEST_STEPS
 from napari_sambas.case.packing import packable
 from napari_sambas.case.reading import Reading
 from napari_sambas.case.record import State
-from napari_sambas.case.solving import request_of
 from napari_sambas.case.table import export_case, export_table, flags_of
 from napari_sambas.case.windows import windows_for
 from napari_sambas.core.mask import Mask
 from napari_sambas.io.open import open_study, study_from_array
 from napari_sambas.segmentation.sites.identify import site_of
+from napari_sambas.segmentation.solid import solve
 
 LEFT, RIGHT = Axis((-30, 0, 0), (-10, 0, 0)), Axis((10, 0, 0), (30, 0, 0))
 
@@ -143,6 +143,7 @@ def test_lesions_never_take_one_anothers_voxels(reading):
     assert one is first
     assert two.mask
     assert not one.mask & two.mask
+    assert np.array_equal(solve(reading.study, two.request).mask.full(), two.mask.full())
 
 
 def test_an_axis_only_lesion_gives_up_its_voxels_for_good(reading):
@@ -168,14 +169,14 @@ def test_strokes_obey_also_after_a_later_axis(reading, study):
     assert not erase.voxels(study.grid) & record.mask
 
 
-def test_many_strokes_are_replayed_as_two_and_all_still_obey(reading, study):
+def test_axes_and_strokes_give_the_mask_of_segment_in_whichever_order_they_came(reading, study):
     strokes = [Stroke([(x, y, 0)], 1, inside=y > 0) for x in (-24, -20, -16) for y in (12, 0)]
     reading.draw(LEFT)
     for stroke in strokes:
         reading.stroke(stroke)
     reading.draw(Axis((-20, -10, 0), (-20, 10, 0)))
     record = reading.case.current
-    assert (len(record.strokes), len(request_of(record).strokes)) == (6, 2)
+    assert np.array_equal(record.mask.full(), segment(study, record.axes, strokes).mask.full())
     for stroke in strokes:
         assert (stroke.voxels(study.grid) & record.mask).count == stroke.inside * stroke.voxels(
             study.grid

@@ -86,10 +86,20 @@ def test_a_case_comes_back_as_it_was(reading, study):
 
     back = Store(study).load(store.path).lesions
     for before, after in zip(reading.case.lesions, back, strict=True):
-        for field in ("id", "number", "name", "state", "axes", "snap", "measures", "versions"):
+        for field in (
+            "id",
+            "number",
+            "name",
+            "state",
+            "axes",
+            "snap",
+            "measures",
+            "versions",
+            "expected_dice",
+        ):
             assert getattr(after, field) == getattr(before, field)
         assert np.array_equal(after.mask.full(), before.mask.full())
-        assert np.array_equal(after.seeds.erased.full(), before.seeds.erased.full())
+        assert np.array_equal(after.seeds.outside.full(), before.seeds.outside.full())
     assert back[0].strokes[0] == reading.case.lesions[0].strokes[0]
     assert back[0].versions.product
     assert back[2].start.count == back[2].mask.count
@@ -101,7 +111,7 @@ def test_plain_zarr_reads_the_documented_format(study):
     place = root.attrs["lesions"][1]["mask"]
     box = root["voxels"][place["offset"] : place["offset"] + np.prod(place["shape"])].reshape(place["shape"])
     centre = np.array(root.attrs["scan"]["affine"]) @ [*(np.argwhere(box) + place["corner"]).mean(axis=0), 1]
-    assert root.attrs["format_version"] == 1
+    assert root.attrs["format_version"] == 2
     assert box.sum() == reading.case.lesions[1].mask.count
     assert centre[:3] == pytest.approx((12, 0, 0))
 
@@ -222,7 +232,7 @@ def test_a_damaged_or_newer_file_is_named_and_left_alone(study, monkeypatch):
     _, damaged = saved(study, "a")
     damaged.path.write_bytes(damaged.path.read_bytes()[:300])
     with monkeypatch.context() as newer:
-        newer.setattr(case_file, "FORMAT_VERSION", 2)
+        newer.setattr(case_file, "FORMAT_VERSION", case_file.FORMAT_VERSION + 1)
         saved(study, "b")
     saved(study, "c")
     saves, problems = Store(study).offers()

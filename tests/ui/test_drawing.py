@@ -209,7 +209,7 @@ def test_every_edit_of_the_seeds_layer_is_a_stroke_in_the_one_history(hands, vie
     hands.key("S")
     hands.drag((16, 0, 0), (24, 0, 0))
     (started,) = hands.lesions
-    assert started.mask.count > 5 * started.seeds.added.count
+    assert started.mask.count > 5 * started.seeds.inside.count
     assert hands.room.scan.autosave.flush()
 
     hands.push(hands.dock.panel.tools.seeds[2])
@@ -228,7 +228,7 @@ def test_every_edit_of_the_seeds_layer_is_a_stroke_in_the_one_history(hands, vie
     for _ in range(3):
         hands.key("Z", CONTROL)
     assert hands.lesions == (started,)
-    assert np.array_equal(seeds.data, started.seeds.added.full())
+    assert np.array_equal(seeds.data, started.seeds.inside.full())
     hands.key("L")
     assert (hands.room.desk.tool, viewer.layers.selection.active.name) == (Tool.AXIS, "Axes")
 
@@ -238,7 +238,7 @@ def test_seeds_are_painted_and_rubbed_out_in_the_side_views_too(hands):
     hands.key("S")
     hands.push(hands.dock.panel.tools.seeds[2])
     hands.drag((-20, 2, -6), (-20, 2, 6), "coronal")
-    erased = hands.lesions[0].seeds.erased
+    erased = hands.lesions[0].seeds.outside
     assert set(erased.points()[:, 1]) == {2}
     assert np.ptp(erased.points()[:, 2]) >= 12
     assert not erased & hands.lesions[0].mask

@@ -79,7 +79,7 @@ def test_the_ball_is_round_in_millimetres(read, tmp_path):
     hands.key("E")
     hands.dock.panel.tools.ball.value = 4
     hands.click((0, 0, 0))
-    erased = hands.lesions[0].seeds.erased
+    erased = hands.lesions[0].seeds.outside
     assert erased.voxels.shape[0] == 1
     assert np.array(erased.voxels.shape[1:]) * 0.7 == pytest.approx(4, abs=0.7)
     assert not erased & hands.lesions[0].mask

@@ -1,5 +1,6 @@
 """A case being read, without a viewer.
 
 A `case` has a `record` of each lesion. `reading` holds the steps that change it: each asks `aim` which lesion
-is meant, has `solving` compute the mask, and enters the `history`. `saves` keeps it and `table` exports it.
+is meant, has `solving` compute the mask, and enters the `history`. `saves` keeps it, `merging` joins two
+of its saves, and `table` exports it.
 """

@@ -135,7 +135,7 @@ def _middle(axis: Axis) -> np.ndarray:
 
 
 def _is_near(voxels: Mask, record: Record) -> bool:
-    own = record.mask | record.seeds.added
+    own = record.mask | record.seeds.inside
     return bool(own) and bool(voxels.within(own.grid.box_around(own.corners, STROKE_REACH_MM)).any())
 
 

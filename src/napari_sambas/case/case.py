@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from napari_sambas.case.record import Record, Seeds
+from napari_sambas.case.record import Record
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.followup.visit import Visit
 
 MOST_LESIONS = 255
+
+
+@dataclass(frozen=True)
+class Edited:
+    """When a reader last changed each part of a lesion, in microseconds since 1970; 0 for never."""
+
+    decided: int = 0
+    """Confirmed, reopened, rejected or taken back."""
+    drawn: int = 0
+    named: int = 0
+    sited: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +33,10 @@ class Case:
     includes: tuple[str, ...] = ()
     """The saves that were restored into this case, which therefore need not be offered again."""
     visit: Visit = field(default_factory=Visit)
+    rejected: tuple[Record, ...] = ()
+    """Deleted lesions. They are kept so that neither another save nor another run brings them back."""
+    edited: Mapping[str, Edited] = field(default_factory=dict)
+    """By id. A batch's draft that nobody has touched has no entry."""
 
     @property
     def current(self) -> Record | None:
@@ -38,8 +54,18 @@ class Case:
 
     def blank(self) -> Record:
         """The record that the next new lesion starts from."""
-        nothing = Mask.empty(self.grid)
-        return Record(self.next_number, f"Lesion {self.next_number}", nothing, Seeds(nothing, nothing))
+        return Record.blank(self.next_number, self.grid)
+
+    def numbered(self, record: Record) -> Record:
+        """The record with the number that it has here, or else its own or a free one."""
+        if present := self.find(record.id):
+            number = present.number
+        elif any(each.number == record.number for each in self.lesions):
+            number = self.next_number
+        else:
+            return record
+        is_unnamed = record.name == f"Lesion {record.number}" != record.listed_as
+        return replace(record, number=number, name=f"Lesion {number}" if is_unnamed else record.name)
 
     def with_lesion(self, record: Record) -> Case:
         """The record in place of its earlier self, or added at the end. It becomes the current one."""
@@ -52,7 +78,7 @@ class Case:
 
     def without(self, record: Record) -> Case:
         return replace(
-            self, lesions=tuple(each for each in self.lesions if each is not record), current_id=None
+            self, lesions=tuple(each for each in self.lesions if each.id != record.id), current_id=None
         )
 
     def masks_beside(self, record: Record) -> tuple[Mask, ...]:

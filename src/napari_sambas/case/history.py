@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from napari_sambas.case.case import Case
+from napari_sambas.case.merging import stamped
 from napari_sambas.case.packing import PackableMask
 
 MOST_STEPS = 500
@@ -36,7 +37,7 @@ class History:
     def push(self, what: str, case: Case) -> None:
         self._past.append((what, self.case))
         self._future.clear()
-        self.case = case
+        self.case = stamped(self.case, case)
         while self._pack() > MOST_BYTES and len(self._past) > FEWEST_STEPS:
             self._past.popleft()
 
@@ -62,6 +63,6 @@ class History:
 
 
 def _masks(cases: Iterable[Case]) -> set[PackableMask]:
-    records = {record for case in cases for record in case.lesions}
-    masks = (mask for each in records for mask in (each.mask, each.seeds.added, each.seeds.erased))
+    records = {record for case in cases for record in (*case.lesions, *case.rejected)}
+    masks = (mask for each in records for mask in (each.mask, each.seeds.inside, each.seeds.outside))
     return {mask for mask in masks if isinstance(mask, PackableMask)}

@@ -9,8 +9,9 @@ from pathlib import Path
 from napari_sambas.case.aim import Choice, aim_line, aim_stroke
 from napari_sambas.case.case import Case
 from napari_sambas.case.history import History
-from napari_sambas.case.record import Checkpoint, Record, State, new_id
-from napari_sambas.case.solving import solved, with_mask
+from napari_sambas.case.merging import merged
+from napari_sambas.case.record import Record, State
+from napari_sambas.case.solving import giving_way, solved, with_mask
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.maps import Maps
@@ -56,9 +57,8 @@ class Reading:
         if record not in self.case.lesions:
             if not stroke.inside:
                 raise InputError("There is no lesion here to erase from. Draw one first.")
-            record = replace(self.with_settings(record), maps=self.maps)
-        seeds = record.seeds.after(Paint(voxels, stroke.inside))
-        self._solve("stroke", replace(record, strokes=(*record.strokes, stroke), seeds=seeds))
+            record = self.with_settings(record).asking(maps=self.maps)
+        self._solve("stroke", record.asking(strokes=(*record.strokes, stroke)))
 
     def withdraw(self, voxels: Mask) -> None:
         """Take voxels out of the current lesion's strokes, leaving them to the classifier again."""
@@ -68,8 +68,7 @@ class Reading:
         if not (record.axes or record.start or any(stroke.inside for stroke in strokes)):
             self.delete(record.id)
             return
-        seeds = self.case.blank().seeds.after(*strokes)
-        self._solve("erased seeds", replace(record, strokes=strokes, seeds=seeds, checkpoint=None))
+        self._solve("erased seeds", replace(record.asking(strokes=strokes), checkpoint=None))
 
     def confirm(self, state: State = State.CONTOUR, lesion_id: str | None = None) -> None:
         record = self._lesion(lesion_id)
@@ -97,60 +96,57 @@ class Reading:
         if (record := self.case.current) is None:
             self.site = site
         elif site != record.site:
-            self._at_site("change of site", replace(record, site=site, is_node=False))
+            self._at_site("change of site", replace(record.asking(site=site), is_node=False))
 
     def mark_node(self, is_node: bool) -> None:
         record = self._lesion(None)
         if is_node != record.is_node:
             site: Site | None = "other" if is_node else None
-            self._at_site("marking", replace(record, site=site, is_node=is_node))
+            self._at_site("marking", replace(record.asking(site=site), is_node=is_node))
 
     def with_settings(self, record: Record) -> Record:
-        """The record as a line drawn now would have it computed."""
-        site = record.site if self.case.find(record.id) else self.site
-        return replace(record, site=site, weights=self.weights)
+        """A new lesion takes the reader's site and weights. One that has axes keeps its method."""
+        if not self.case.find(record.id):
+            record = record.asking(site=self.site)
+        return record if record.axes else record.asking(weights=self.weights)
 
     def delete(self, lesion_id: str | None = None) -> None:
         record = self._lesion(lesion_id)
         self.history.push(f"deletion of {record.name}", self.case.without(record))
+
+    def take_back(self, lesion_id: str) -> None:
+        """Return a deleted lesion to the case, as it was."""
+        for record in self.case.rejected:
+            if record.id == lesion_id:
+                self._put("taking back", giving_way(self.case, self.case.numbered(record)))
 
     def add_masks(self, masks: Iterable[tuple[str, Mask]]) -> None:
         """Named masks as drafts to correct. Those that overlap each keep all their voxels."""
         case = self.case
         for name, mask in masks:
             blank = case.blank()
-            case = case.with_lesion(with_mask(replace(blank, name=name or blank.name, start=mask), mask))
+            case = case.with_lesion(
+                with_mask(replace(blank.asking(start=mask), name=name or blank.name), mask)
+            )
         if case is self.case:
             raise InputError("The masks are empty where this scan is.")
         self.history.push("import of masks", case)
 
     def restore(self, saved: Case) -> None:
-        """Add a saved case's lesions, exactly as they were, to those already here."""
-        case = making_way(self.case, saved)
-        for record in saved.lesions:
-            twin = case.find(record.id)
-            if twin and _summary(twin) == _summary(record):
-                continue
-            if twin:
-                # A second copy of a followed lesion must not count as a new one.
-                state = State.DRAFT if record.id in case.visit.followed else record.state
-                record = replace(record, id=new_id(), state=state)
-            if any(record.number == other.number for other in case.lesions):
-                blank = case.blank()
-                name = blank.name if record.name == f"Lesion {record.number}" else record.name
-                record = replace(record, number=blank.number, name=name)
-            case = case.with_lesion(record)
-        includes = tuple(dict.fromkeys(case.includes + saved.includes))
-        self.history.push("restoring of the saved case", replace(case, includes=includes))
+        """Merge a saved case into this one, lesion by lesion.
+
+        A save that is already part of it can only be wanted for what was deleted since, which comes back.
+        """
+        case = merged(making_way(self.case, saved), saved)
+        if set(saved.includes) <= set(self.case.includes):
+            for record in saved.lesions:
+                case = case if case.find(record.id) else case.with_lesion(case.numbered(record))
+        self.history.push("restoring of the saved case", case)
 
     def _set_axes(self, record: Record, axes: tuple[Axis, ...], snap: bool, what: str) -> None:
-        record = replace(self.with_settings(_editable(record)), axes=axes, snap=snap)
+        record = self.with_settings(_editable(record)).asking(axes=axes, snap=snap)
         if record.start is None:
-            record = replace(
-                record,
-                maps=self.maps,
-                checkpoint=Checkpoint(len(record.strokes), None, record.edits_to_replay),
-            )
+            record = replace(record.asking(maps=self.maps), checkpoint=None)
         self._solve(what, record)
 
     def _at_site(self, what: str, record: Record) -> None:
@@ -161,12 +157,8 @@ class Reading:
             self._put(what, record)
 
     def _in_state(self, record: Record, state: State) -> Record:
-        if record.state is State.AXIS:
-            # While it owned no voxels, other lesions may have taken some.
-            for other in self.case.masks_beside(record):
-                if record.mask & other:
-                    record = with_mask(record, record.mask - other)
-        return replace(record, state=state)
+        # While it owned no voxels, other lesions may have taken some.
+        return replace(giving_way(self.case, record) if record.state is State.AXIS else record, state=state)
 
     def _lesion(self, lesion_id: str | None) -> Record:
         record = self.case.find(lesion_id or self.case.current_id)
@@ -185,7 +177,3 @@ def _editable(record: Record) -> Record:
     if not record.is_draft:
         raise InputError(f"{record.name} is confirmed. Reopen it to change it.")
     return record
-
-
-def _summary(record: Record) -> tuple[object, ...]:
-    return record.state, record.axes, len(record.strokes), record.measures, record.site, record.is_node

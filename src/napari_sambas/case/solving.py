@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 from napari_sambas.case.aim import Aim, aim_line
 from napari_sambas.case.case import Case
 from napari_sambas.case.packing import packable
-from napari_sambas.case.record import Checkpoint, Record, Versions
+from napari_sambas.case.record import Record, Versions
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.lesion import Outline
@@ -27,9 +26,11 @@ from napari_sambas.models.files import SHIPPED, UI_NETS, Name, weights_digest, w
 WARM_UP_AXIS_MM = 20.0
 
 
-@cache
 def versions(weights: Path | None = None) -> Versions:
-    """The product's version, and a digest of each shipped network, or of each UI-Net in ``weights``."""
+    """The product's version, and a digest of each shipped network, or of each UI-Net in ``weights``.
+
+    It follows the files' content, so weights that are trained again into one folder are another model.
+    """
     if weights and not all(weights_file(name, weights).is_file() for name in UI_NETS):
         wanted = " and ".join(weights_file(name).name for name in UI_NETS)
         raise InputError(f"{weights.name} is not a folder with {wanted}.")
@@ -47,37 +48,36 @@ def check_weights(folder: Path) -> None:
 
 
 def request_of(record: Record) -> Request:
-    """What decides the record's mask, other lesions apart."""
-    done = record.checkpoint or Checkpoint(0)
-    start = record.start if done.mask is None else done.mask
-    strokes = (*done.replayed, *record.strokes[done.strokes :])
-    return Request(
-        record.axes,
-        strokes,
-        start,
-        record.maps,
-        record.snap,
-        record.learned,
-        weights=record.weights,
-        site=record.site,
-    )
+    """The record's request, other lesions apart. A restored lesion goes on from its saved mask."""
+    request, saved = replace(record.request, taken=()), record.checkpoint
+    return replace(request, start=saved.mask, strokes=request.strokes[saved.strokes :]) if saved else request
 
 
 def solved(study: Study, case: Case, record: Record) -> Record:
-    """The record with the mask that its axes and strokes give."""
+    """The record with the mask that its request gives beside the case's other lesions."""
     from napari_sambas.segmentation.solid import solve
 
-    request = request_of(record)
-    lesion = solve(study, request)
-    mask = (lesion.mask | record.seeds.added) - record.seeds.erased
-    for other in case.masks_beside(record):
-        # Imported segments may overlap, and each keeps the voxels that it came with.
-        mask -= other - record.mask
-    snapped = lesion.snapped or (record.snapped and request.start is not None)
-    made_by = versions(record.weights) if record.learned else replace(versions(), models="")
-    return replace(
-        with_mask(record, mask), snapped=snapped, expected_dice=lesion.expected_dice, versions=made_by
+    made_by = versions(record.weights) if record.learned else Versions(metadata.version("napari-sambas"))
+    lesion = solve(study, request_of(record))
+    found = replace(
+        # The strokes from before a checkpoint still hold.
+        with_mask(record.asking(taken=()), (lesion.mask | record.seeds.inside) - record.seeds.outside),
+        snapped=lesion.snapped or (record.snapped and lesion.request.start is not None),
+        expected_dice=lesion.expected_dice,
+        versions=made_by,
     )
+    return giving_way(case, found, own=record.mask)
+
+
+def giving_way(case: Case, record: Record, own: Mask | None = None) -> Record:
+    """The record without the voxels that other lesions had first. This is the one rule for overlap.
+
+    Imported segments may overlap, so a lesion keeps those that were its ``own`` already.
+    """
+    for other in case.masks_beside(record):
+        if taken := (record.mask & other) - (own or Mask.empty(case.grid)):
+            record = with_mask(record.asking(taken=(*record.request.taken, taken)), record.mask - taken)
+    return record
 
 
 def with_mask(record: Record, mask: Mask) -> Record:
@@ -89,13 +89,15 @@ def live_outline(study: Study, aim: Aim, maps: Maps | None, snap: bool) -> Outli
     from napari_sambas.segmentation.plane import outline
 
     record = aim.record
-    return outline(study, aim.on_slice, maps, True, record.edits_to_replay, snap, record.weights, record.site)
+    return outline(
+        study, aim.on_slice, maps, record.learned, record.strokes, snap, record.weights, record.site
+    )
 
 
 def warm_up(study: Study) -> None:
     """Load the networks and solve a line and a stroke, so that the first drag is as quick as the tenth."""
     aim = practice_line(study)
-    solved(study, Case(study.grid), replace(aim.record, axes=aim.axes, strokes=(Stroke([aim.line.end]),)))
+    solved(study, Case(study.grid), aim.record.asking(axes=aim.axes, strokes=(Stroke([aim.line.end]),)))
 
 
 def practice_line(study: Study) -> Aim:

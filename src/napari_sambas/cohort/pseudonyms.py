@@ -5,8 +5,8 @@ from __future__ import annotations
 import hmac
 import secrets
 
+from napari_sambas.case.saves.private import make_private, private_path
 from napari_sambas.case.saves.store import cases_folder
-from napari_sambas.io.atomic import atomic_path
 
 
 def pseudonym(patient_key: str) -> str:
@@ -16,6 +16,7 @@ def pseudonym(patient_key: str) -> str:
     """
     file = cases_folder() / ".pseudonym-secret"
     if not file.is_file():
-        with atomic_path(file) as draft:
+        with private_path(file) as draft:
             draft.write_bytes(secrets.token_bytes(32))
+    make_private([file])
     return hmac.new(file.read_bytes(), patient_key.encode(), "sha256").hexdigest()[:32]

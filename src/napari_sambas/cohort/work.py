@@ -25,6 +25,7 @@ from napari_sambas.core.axis import Axis
 from napari_sambas.core.errors import InputError, InputWarning
 from napari_sambas.core.grid import PLANES
 from napari_sambas.core.maps import Maps
+from napari_sambas.core.request import Request
 from napari_sambas.core.study import Study
 from napari_sambas.io.open import open_study
 from napari_sambas.io.placement import touch
@@ -141,14 +142,14 @@ def _can_analyze(study: Study) -> bool:
 
 
 def _drawn(case: Case, entry: Entry, options: Options, maps: Maps | None) -> Record:
+    request = Request(
+        entry.axes, maps=maps, learned=options.learned, weights=options.weights, site=entry.site
+    )
     return replace(
         case.blank(),
         id=lesion_id(entry.lesion, entry.axes),
         name=entry.lesion,
-        axes=entry.axes,
-        maps=maps,
-        site=entry.site,
+        listed_as=entry.lesion,
+        request=request,
         is_node=entry.is_node,
-        weights=options.weights,
-        learned=options.learned,
     )

@@ -37,4 +37,4 @@ def reach_mm(entry: Entry, now_mm: float) -> float:
 def blank_for(case: Case, entry: Entry) -> Record:
     is_node = entry.organ == NODE
     blank = replace(case.blank(), id=entry.id, number=entry.number, name=entry.name)
-    return replace(blank, site="other" if is_node else None, is_node=is_node)
+    return replace(blank.asking(site="other" if is_node else None), is_node=is_node)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import os
 import secrets
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -17,21 +18,22 @@ import zarr
 from zarr.buffer import default_buffer_prototype
 from zarr.storage import MemoryStore
 
-from napari_sambas.case.case import Case
-from napari_sambas.case.record import Checkpoint, Record, Seeds, State, Versions
-from napari_sambas.case.solving import versions
+from napari_sambas.case.case import Case, Edited
+from napari_sambas.case.merging import stamped
+from napari_sambas.case.record import Checkpoint, Record, State, Versions
+from napari_sambas.case.saves.private import private_path
+from napari_sambas.case.solving import versions, with_mask
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
-from napari_sambas.core.measures import Measures
 from napari_sambas.core.site import SITES
 from napari_sambas.core.stroke import Edit, Paint, Stroke
 from napari_sambas.followup.saving import described_visit, read_visit
-from napari_sambas.io.atomic import atomic_path
+from napari_sambas.models.files import UI_NETS, weights_file
 
 FORMAT = "napari-sambas-case"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".zarr.zip"
 MOST_BYTES = 2**31
 
@@ -45,11 +47,17 @@ class Save:
     time: datetime
     names: tuple[str, ...]
     includes: tuple[str, ...]
+    version: int
+
+    @property
+    def microseconds(self) -> int:
+        """Its time, as `Edited` counts."""
+        return round(self.time.timestamp() * 1e6)
 
 
 def write_case(case: Case, scan_key: str, path: Path, inputs: Iterable[Path] = ()) -> None:
     """Replace ``path`` in one step, so that it always holds a whole case."""
-    with atomic_path(path, inputs) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with private_path(path, inputs) as draft, zipfile.ZipFile(draft, "w") as archive:
         for key, content in zarr_entries(case, scan_key).items():
             archive.writestr(key, content.to_bytes())
 
@@ -65,6 +73,8 @@ def zarr_entries(case: Case, scan_key: str) -> dict[str, Any]:
         "versions": asdict(versions()),
         "scan": {"key": scan_key, "shape": list(case.grid.shape), "affine": case.grid.affine.tolist()},
         "lesions": [_described(record, pack) for record in case.lesions],
+        "rejected": [_described(record, pack) for record in case.rejected],
+        "edited": {key: asdict(times) for key, times in case.edited.items()},
         "visit": described_visit(case.visit),
     }
     entries: dict[str, Any] = {}
@@ -75,23 +85,49 @@ def zarr_entries(case: Case, scan_key: str) -> dict[str, Any]:
 
 def read_save(path: Path, scan_key: str) -> Save:
     with _opened(path, scan_key) as (about, _):
-        # A follow-up in which every lesion is gone is work too.
-        followed = {key: entry.name for key, entry in read_visit(about["visit"]).followed.items()}
-        names = tuple((followed | {lesion["id"]: lesion["name"] for lesion in about["lesions"]}).values())
-        return Save(
-            path, about["id"], datetime.fromisoformat(about["saved"]), names, tuple(about["includes"])
-        )
+        return _save(path, about)
+
+
+def _save(path: Path, about: dict[str, Any]) -> Save:
+    # A follow-up in which every lesion is gone is work too.
+    followed = {key: entry.name for key, entry in read_visit(about["visit"]).followed.items()}
+    names = tuple((followed | {lesion["id"]: lesion["name"] for lesion in about["lesions"]}).values())
+    time = datetime.fromisoformat(about["saved"])
+    return Save(path, about["id"], time, names, tuple(about["includes"]), about["format_version"])
 
 
 def read_case(path: Path, scan_key: str, grid: Grid) -> Case:
-    """The saved lesions. The case counts this save among those that it includes."""
+    """The saved lesions, measured by today's method. The case counts this save among its ``includes``."""
     with _opened(path, scan_key) as (about, root):
         stored = zarr.open_array(root.store, path="voxels", mode="r")
         _check_size(path, stored.nbytes + math.prod(stored.chunks))
         voxels = np.asarray(stored)
+        is_first_version = about["format_version"] == 1
+        about = _from_version_1(about) if is_first_version else about
         lesions = tuple(_record(lesion, voxels, grid) for lesion in about["lesions"])
-        includes = (*about["includes"], about["id"])
-        return Case(grid, lesions, includes=includes, visit=read_visit(about["visit"]))
+        case = Case(
+            grid,
+            lesions,
+            includes=(*about["includes"], about["id"]),
+            visit=read_visit(about["visit"]),
+            rejected=tuple(_record(lesion, voxels, grid) for lesion in about["rejected"]),
+            edited={
+                key: Edited(**{part: int(at) for part, at in times.items()})
+                for key, times in about["edited"].items()
+            },
+        )
+        return stamped(Case(grid), case, _save(path, about).microseconds) if is_first_version else case
+
+
+def _from_version_1(about: dict[str, Any]) -> dict[str, Any]:
+    """It names no weights folder. Its viewer began the brain analysis by itself."""
+    lesions = [
+        {"weights": None, "had_maps": True, "taken": [], "listed_as": "", "expected_dice": None}
+        | {"learned": bool(lesion["versions"]["models"] or not lesion["versions"]["product"])}
+        | lesion
+        for lesion in about["lesions"]
+    ]
+    return about | {"lesions": lesions, "rejected": [], "edited": {}}
 
 
 @contextmanager
@@ -113,6 +149,8 @@ def _opened(path: Path, scan_key: str) -> Iterator[tuple[dict[str, Any], zarr.Gr
         yield about, root
     except InputError:
         raise
+    except PermissionError as error:
+        raise InputError(f"{path.name} is another user's. Ask its owner to let you read it.") from error
     except Exception as error:  # The zip, its JSON and the codec each fail in their own way.
         raise InputError(f"{path.name} is damaged or is not a saved case.") from error
 
@@ -162,6 +200,11 @@ def _described(record: Record, pack: _Pack) -> dict[str, Any]:
         ],
         "start": None if record.start is None else pack.add(record.start),
         "snap": record.snap,
+        "learned": record.learned,
+        "weights": record.weights and str(record.weights.absolute()),
+        "had_maps": record.had_maps,
+        "taken": [pack.add(mask) for mask in record.request.taken],
+        "listed_as": record.listed_as,
         "snapped": record.snapped,
         "expected_dice": record.expected_dice,
         "site": record.site,
@@ -178,22 +221,31 @@ def _record(about: dict[str, Any], voxels: np.ndarray, grid: Grid) -> Record:
         for stroke in about["strokes"]
     )
     mask = _mask(about["mask"], voxels, grid)
-    return Record(
-        id=about["id"],
-        number=about["number"],
-        name=about["name"],
-        state=State(about["state"]),
+    record = with_mask(Record.blank(about["number"], grid), mask).asking(
         axes=tuple(Axis(**axis) for axis in about["axes"]),
         strokes=strokes,
-        seeds=Seeds(Mask.empty(grid), Mask.empty(grid)).after(*strokes),
         start=about["start"] and _mask(about["start"], voxels, grid),
         snap=about["snap"],
-        snapped=about["snapped"],
-        expected_dice=about.get("expected_dice"),
+        learned=about["learned"],
+        taken=tuple(_mask(place, voxels, grid) for place in about["taken"]),
+        weights=_weights(about["weights"]),
         site=about["site"] if about["site"] in (None, *SITES) else "other",
-        is_node=about["is_node"],
-        mask=mask,
-        measures=Measures(**about["measures"]),
-        versions=Versions(**about["versions"]),
-        checkpoint=Checkpoint(len(strokes), mask),
     )
+    return replace(
+        record,
+        id=about["id"],
+        name=about["name"],
+        state=State(about["state"]),
+        snapped=about["snapped"],
+        expected_dice=about["expected_dice"],
+        versions=Versions(**about["versions"]),
+        checkpoint=Checkpoint(mask, len(strokes), about["had_maps"]),
+        is_node=about["is_node"],
+        listed_as=about["listed_as"],
+    )
+
+
+def _weights(saved: str | None) -> Path | None:
+    """Where the folder is gone, the shipped weights go on with the lesion, and its versions then say so."""
+    is_there = saved and all(os.path.isfile(weights_file(name, Path(saved))) for name in UI_NETS)  # noqa: PTH113
+    return Path(saved) if saved and is_there else None

@@ -8,16 +8,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from napari_sambas.case.saves.private import private_path
 from napari_sambas.case.saves.store import cases_folder
 from napari_sambas.core.errors import InputError
-from napari_sambas.io.atomic import atomic_path
 from napari_sambas.io.images.choices import Choice
 
 
 def remember_pick(choices: Sequence[Choice], picked: Mapping[str, str]) -> None:
     """``picked`` has each contrast's key. A NIfTI file's is its name, which may be the patient's."""
     if all(choice.uid for choice in choices):
-        with suppress(InputError), atomic_path(_file_for(choices)) as draft:
+        with suppress(InputError), private_path(_file_for(choices)) as draft:
             draft.write_text(json.dumps(dict(picked)), "ascii")
 
 

@@ -14,6 +14,7 @@ from platformdirs import user_data_path
 
 from napari_sambas.case.case import Case
 from napari_sambas.case.saves.case_file import SUFFIX, Save, read_case, read_save, write_case
+from napari_sambas.case.saves.private import make_private
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.study import Study
 
@@ -69,6 +70,7 @@ class Store:
         A save that was restored into a later one is left out, unless the ``superseded`` are asked for.
         """
         saves, problems = [], []
+        make_private(self._root.glob(f"{'?' * len(self.key)}/*{SUFFIX}"))
         # A file whose name starts with a dot is a save in progress, or one that was cut short.
         for path in self.path.parent.glob(f"[!.]*{SUFFIX}"):
             try:

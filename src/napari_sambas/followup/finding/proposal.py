@@ -76,11 +76,11 @@ def propose(
     if not (axes := tuple(axis for axis in carried if axis)):
         return Proposal(None, pose, OUTSIDE)
     # Another method would pass for a change in size.
-    kept = ("id", "number", "name", "site", "is_node", "learned", "weights")
-    draft = replace(case.blank(), **{name: getattr(lesion, name) for name in kept})
-    draft = solved(
-        later, case, replace(draft, axes=axes, snap=False, maps=maps() if _had_maps(lesion) else None)
+    draft = replace(
+        case.blank(), id=lesion.id, number=lesion.number, name=lesion.name, is_node=lesion.is_node
     )
+    draft = draft.asking(site=lesion.site, learned=lesion.learned, weights=lesion.weights)
+    draft = solved(later, case, draft.asking(axes=axes, snap=False, maps=maps() if lesion.had_maps else None))
     if lesion.snapped and lesion.has_contour:
         draft = _snapped(later, case, draft)
     return Proposal(draft, pose, _doubt(lesion, draft, found, later))
@@ -88,11 +88,6 @@ def propose(
 
 def _voxels_of(lesion: Record) -> Mask:
     return lesion.mask or Mask.at(lesion.mask.grid, np.linspace(lesion.axes[0].start, lesion.axes[0].end, 32))
-
-
-def _had_maps(lesion: Record) -> bool:
-    """A saved case does not say. It comes from the viewer, where the analysis starts by itself."""
-    return lesion.maps is not None or bool(lesion.checkpoint and lesion.checkpoint.mask)
 
 
 def _snapped(study: Study, case: Case, draft: Record) -> Record:
@@ -105,7 +100,7 @@ def _snapped(study: Study, case: Case, draft: Record) -> Record:
     if 2 * (finding & draft.mask).count < SAME_FINDING_DICE * (finding.count + draft.mask.count):
         return draft
     axes = (Axis.between(axial_chords(finding)[0], "axial"),)
-    tries = (solved(study, case, replace(draft, axes=each, snap=True)) for each in (axes, draft.axes))
+    tries = (solved(study, case, draft.asking(axes=each, snap=True)) for each in (axes, draft.axes))
     return next((each for each in tries if each.snapped), draft)
 
 

@@ -79,7 +79,7 @@ class SeedsLayer:
         if self.is_idle:
             current = self._session.case.current
             seeds = (current or self._session.case.blank()).seeds
-            self._painter.show({LESION_SEED: seeds.added, BACKGROUND_SEED: seeds.erased})
+            self._painter.show({LESION_SEED: seeds.inside, BACKGROUND_SEED: seeds.outside})
 
     def _take_edit(self) -> None:
         """Whatever differs from the seeds last shown is the reader's, by brush, fill or polygon."""

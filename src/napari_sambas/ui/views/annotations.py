@@ -219,7 +219,7 @@ class Annotations(QWidget):
     def _paint_seeds(self, brush: Brush) -> None:
         """The main view has the Seeds layer for this."""
         if current := self._session.case.current:
-            for mask, tool in ((current.seeds.added, Tool.ADD), (current.seeds.erased, Tool.ERASE)):
+            for mask, tool in ((current.seeds.inside, Tool.ADD), (current.seeds.outside, Tool.ERASE)):
                 brush.wash(Wash(mask.voxels.view(np.uint8), mask.box, {1: (*BALL[tool].getRgb()[:3], 128)}))
 
     def _paint_ball(self, brush: Brush) -> None:
