@@ -23,13 +23,48 @@ from napari_sambas.core.errors import InputError
         ),
         ("recist", ["A liver 30, B bone present", "A liver 30, B bone progressed"], "PD"),
         ("recist", ["A node 16x15, B bone present", "A node 11x9.9, B bone present"], "PR"),
-        # A new lesion counts until it is gone; a row of 0, a blank and a normal node are none.
+        # A new lesion counts until it is gone; a row of 0 and a normal node are none.
         ("recist", ["A liver 30", "A liver 30, B lung 4", "A liver 30", "A liver 30, B lung 0"], "PD PD SD"),
-        ("recist", ["A liver 30", "A liver 30, B lung 0, C lung , D node 12x8"], "SD"),
-        ("recist", ["A liver 30, B node 12x8, C lung 0", "A liver 30, B node 14x11"], "PD"),
+        ("recist", ["A liver 30", "A liver 30, B lung 0, D node 12x8"], "SD"),
+        ("recist", ["A liver 30, B node 12x8, C lung 0", "A liver 30, B node 14x13"], "PD"),
         ("recist", ["A liver 30, C lung 0", "A liver 30, C lung 7"], "PD"),
+        # Nodes: a target is back from 10 mm, and a non-target only by the reader's word.
+        ("recist", ["A node 30x20", "A node 9x4", "A node 12x9", "A node 12x10"], "CR CR PD"),
+        ("recist", ["A node 30x20, B liver 20", "A node 9x2, B liver 0", "A node 12x9"], "CR NE"),
+        ("recist", ["A node 30x20, B liver 20", "A node 9x4, B liver 3", "A node 12x9, B liver 3"], "PR PD"),
+        (
+            "recist",
+            ["A node 20x12", "A node 12x9.8", "A node 12x10", "A node progressedx10"],
+            "CR NON-CR/NON-PD PD",
+        ),
+        ("recist", ["A liver 30", "A liver 0, B node 7", "A liver 0, B node 7xprogressed"], "CR PD"),
+        ("recist", ["A liver 30", "A liver 30, B node 14", "A liver 30, B node 14x10"], "NE PD"),
+        ("recist", ["A liver 30", "A liver 30, B node present"], "PD"),
+        (
+            "recist",
+            ["A liver 30, B node 12x9", "A liver 30, B node 12x11", "A liver 30, B node 16x14"],
+            "SD PD",
+        ),
+        # Growth below what can be measured.
+        (
+            "rano",
+            ["A brain 20x20", "A brain 4x4", "A brain 5x4", "A brain too small", "A brain 9x9"],
+            "PR PR PR PR",
+        ),
+        ("rano", ["A brain 20x20", "A brain 4x4", "A brain 10x10"], "PR PD"),
+        ("rano", ["A brain 40x20", "A brain 20x4", "A brain 20x5", "A brain 30x5"], "PR PR PD"),
+        (
+            "rano",
+            ["A brain 20x20, B brain 20x20", "A brain 10x10, B brain 2x2", "A brain 11x10, B brain 5x5"],
+            "PR PR",
+        ),
+        ("rano-volume", ["A brain xx10", "A brain xx0.03", "A brain too small", "A brain xx0.6"], "PR PR PD"),
+        ("macdonald", ["A brain 20x20", "A brain 4x4", "A brain too small"], "PR PR"),
+        ("who", ["A lung 20x20", "A lung 4x4", "A lung 5x4", "A lung 8x6"], "PR PR PD"),
         # No target, or a baseline with a hole in it.
-        ("recist", ["A liver 8", "A liver 9", "A liver 0"], "NE CR"),
+        ("recist", ["A liver 8", "A liver 9", "A liver 0"], "NON-CR/NON-PD CR"),
+        ("recist", ["A bone present, B node 20x12", "A bone present", "A bone progressed"], "NE PD"),
+        ("rano-bm", ["A brain 8x8", "A brain present"], "NON-CR/NON-PD"),
         ("recist", ["A liver 30, B lung ", "A liver 10, B lung 50"], "NE"),
         ("rano", ["A brain 20x20", "A brain 20x20, B brain 12x9", "A brain 20x20, B brain 12x10"], "SD PD"),
         ("rano", ["A brain 20x20", "A brain 0, B brain 6x6"], "PR"),
@@ -120,3 +155,20 @@ def test_two_kinds_of_tumour_have_two_targets_each(patient):
 
 def test_the_nominal_size_of_a_lesion_too_small_to_measure_gives_no_halving_time(patient):
     assert patient("recist", "A lung 20x20x4", "A lung too small").course.growth("a", 1) is None
+
+
+@pytest.mark.parametrize(
+    ("visits", "expected", "said"),
+    [
+        (
+            ["A liver 30, B node 20x12", "A liver 0, B node 12x9.8", "A liver 0, B node 12x10"],
+            "PR",
+            "non-target B grew",
+        ),
+        (["A liver 30", "A liver 30, B node 7"], "SD", "a new node under 10 mm (B)"),
+        (["A liver 30, B node 12x9", "A liver 30, B node 12x11"], "SD", "node B has only just passed 10 mm"),
+    ],
+)
+def test_a_node_that_is_left_to_the_reader_is_pointed_out(results, visits, expected, said):
+    last = results("recist", *visits)[-1]
+    assert last.category == expected and said in last.why and "unequivocal" in last.why

@@ -20,7 +20,8 @@ from napari_sambas.followup.picture import picture_of
 from napari_sambas.followup.visit import Basis, Entry, Picture, Summary
 from napari_sambas.response.course import Course
 from napari_sambas.response.criteria import CRITERIA, Criteria
-from napari_sambas.response.sizes import GONE, PRESENT, TOO_SMALL, Size, Timepoint, Tracked, organ_of
+from napari_sambas.response.organs import organ_of
+from napari_sambas.response.sizes import GONE, PRESENT, TOO_SMALL, Size, Timepoint, Tracked
 
 VERDICTS = {Basis.GONE: GONE, Basis.TOO_SMALL: TOO_SMALL}
 

@@ -8,7 +8,8 @@ from enum import StrEnum
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.response.criteria import Criteria
-from napari_sambas.response.sizes import NODE, PRESENT, Timepoint, Tracked
+from napari_sambas.response.names import name_key
+from napari_sambas.response.sizes import PRESENT, Timepoint, Tracked
 
 
 class Role(StrEnum):
@@ -31,7 +32,8 @@ def roles_of(criteria: Criteria, lesions: Mapping[str, Tracked], baseline: Timep
         if roles[key] is Role.TARGET
     }
     chosen: Counter[str] = Counter()
-    for key in sorted(burdens, key=lambda key: (not lesions[key].target, -burdens[key], lesions[key].name)):
+    ranks = {key: (not lesions[key].target, -burdens[key], name_key(lesions[key].name)) for key in burdens}
+    for key in sorted(ranks, key=ranks.__getitem__):
         lesion = lesions[key]
         if chosen.total() == criteria.most_targets:
             limit = f"{criteria.most_targets} targets"
@@ -68,12 +70,12 @@ def _role_alone(criteria: Criteria, key: str, lesion: Tracked, baseline: Timepoi
     if size is None:
         return Role.NON_TARGET if lesion.target is False else Role.UNKNOWN
     is_disease = criteria.is_disease(lesion, size)
-    if size == PRESENT or not is_disease or not criteria.measurable(lesion, size, baseline.slice_mm):
+    if size == PRESENT or not is_disease or not criteria.measurable(lesion, size, baseline.slice_of(key)):
         if lesion.target:
             raise InputError(f"{lesion.name} cannot be a target: it is not measurable by {criteria.title}.")
         if not is_disease:
             return Role.NORMAL
-        return Role.NON_TARGET if criteria.knows_nodes and lesion.organ == NODE else Role.NON_MEASURABLE
+        return Role.NON_TARGET if criteria.is_node(lesion) else Role.NON_MEASURABLE
     if lesion.target is False:
         return Role.NON_TARGET
     return Role.UNKNOWN if criteria.burden(lesion, size) is None else Role.TARGET

@@ -10,12 +10,16 @@ from napari_sambas.response.baseline import Role
 from napari_sambas.response.course import Course
 from napari_sambas.response.progression import (
     change,
+    come_back,
     grown_alone,
+    is_borderline_node,
+    lacks_short_axis,
+    new_disease,
     progression,
     rises_enough,
     shortfall,
 )
-from napari_sambas.response.sizes import reaches
+from napari_sambas.response.sizes import Timepoint, reaches
 
 CONFIRMATION_DAYS = 28
 PSEUDOPROGRESSION_DAYS = 84
@@ -29,6 +33,7 @@ class Category(StrEnum):
     PR = "PR"
     SD = "SD"
     PD = "PD"
+    NON_CR_NON_PD = "NON-CR/NON-PD"
     NE = "NE"
 
 
@@ -37,6 +42,7 @@ IN_WORDS = {
     Category.PR: "Partial response",
     Category.SD: "Stable disease",
     Category.PD: "Progressive disease",
+    Category.NON_CR_NON_PD: "Neither complete response nor progression",
     Category.NE: "Not evaluable",
 }
 # Of two kinds of tumour, the one whose category comes first decides.
@@ -71,7 +77,7 @@ def assess(course: Course, radiotherapy_end: datetime.date | None = None) -> lis
         if is_early:
             why += "; within 12 weeks of radiotherapy that is only preliminary"
         elif category is not Category.PD:
-            why += _caveat(course, at)
+            why += _caveats(course, at)
         results.append(Assessment(category, why, is_early, category is Category.SD and _is_minor(course, at)))
     return results
 
@@ -94,13 +100,18 @@ def _judged(course: Course, at: int, earlier: list[Category]) -> tuple[Category,
     known = course.with_role(Role.TARGET, Role.NON_TARGET, Role.NON_MEASURABLE, Role.UNKNOWN)
     if reason := progression(course, at):
         return Category.PD, reason
-    if Category.CR in earlier and (back := [key for key in known if course.shows_disease(key, at)]):
+    if Category.CR in earlier and (back := come_back(course, at)):
         return Category.PD, f"{course.names(back)} came back after a complete response"
     if unknown := course.with_role(Role.UNKNOWN):
         return Category.NE, f"the baseline lacks what {criteria.title} measures for {course.names(unknown)}"
     if total is None:
         missing = [key for key in course.targets if course.burden(key, at) is None]
         return Category.NE, f"there is no measurement of {course.names(missing)}, which the sum needs"
+    if unsure := [key for key in new_disease(course, at) if lacks_short_axis(course, key, at)]:
+        return (
+            Category.NE,
+            f"only the short axis of {course.names(unsure)} can tell whether that is new disease",
+        )
 
     unseen = [key for key in known if course.size(key, at) is None]
     left = [key for key in course.lesions if course.shows_disease(key, at)]
@@ -109,7 +120,9 @@ def _judged(course: Course, at: int, earlier: list[Category]) -> tuple[Category,
             return Category.NE, f"nothing was measurable at baseline, and {course.names(unseen)} went unread"
         if criteria.is_rano:
             return Category.SD, "nothing was measurable at baseline, so there can be no response"
-        return Category.NE, "there was no target at baseline, and this is neither CR nor PD"
+        if not known and not left:
+            return Category.NE, "there was no disease at baseline"
+        return Category.NON_CR_NON_PD, f"there is no target, and disease is left in {course.names(left)}"
     if not unseen and not left:
         return Category.CR, "all lesions are gone" + (" and all nodes are under 10 mm" if total else "")
     if not set(left) & set(course.targets):
@@ -142,11 +155,34 @@ def _is_confirmed(course: Course, earlier: list[Category]) -> bool:
     return bool(responses) and (course.days(responses[0], responses[-1]) or 0) >= CONFIRMATION_DAYS
 
 
-def _caveat(course: Course, at: int) -> str:
+def _caveats(course: Course, at: int) -> str:
     """Growth that the rules leave to the reader must not pass unsaid."""
-    others = course.with_role(Role.NON_TARGET, Role.NON_MEASURABLE)
-    if grown := [key for key in others if grown_alone(course, key, at)]:
-        return f"; non-target {course.names(grown)} grew, which is progression only if judged unequivocal"
-    if small := [key for key in course.with_role(Role.NEW) if course.shows_disease(key, at)]:
-        return f"; what is new ({course.names(small)}) is not yet measurable"
-    return ""
+    others, new = course.with_role(Role.NON_TARGET, Role.NON_MEASURABLE), course.with_role(Role.NEW)
+    nodes = [key for key in new if course.criteria.is_node(course.lesions[key])]
+    seen = [key for key in nodes if (size := course.size(key, at)) and not size.is_gone]
+    caveats = {
+        "non-target {} grew, which is progression only if judged unequivocal": [
+            key for key in others if grown_alone(course, key, at) or _is_back(course, key, at)
+        ],
+        "what is new ({}) is not yet measurable": [
+            key for key in new if key not in nodes and course.shows_disease(key, at)
+        ],
+        "node {} has only just passed 10 mm, which is progression only if judged unequivocal": [
+            key for key in new_disease(course, at) if is_borderline_node(course, key, at)
+        ],
+        "a new node under 10 mm ({}) is progression only if judged unequivocal": [
+            key for key in seen if not course.shows_disease(key, at)
+        ],
+    }
+    return "".join(f"; {text.format(course.names(keys))}" for text, keys in caveats.items() if keys)
+
+
+def _is_back(course: Course, key: str, at: int) -> bool:
+    was = (course.criteria.is_disease(course.lesions[key], size) for size in course.sizes_until(key, at))
+    return course.shows_disease(key, at) and not all(was)
+
+
+def date_of(visit: Timepoint, category: Category) -> datetime.date | None:
+    """A response dates from the visit's last scan, and anything else from its first, as trials have it."""
+    is_response = category in (Category.CR, Category.PR)
+    return max(visit.own_dates.values()) if is_response and visit.own_dates else visit.date

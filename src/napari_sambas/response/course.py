@@ -43,9 +43,17 @@ class Course:
         size = self.size(key, at)
         return None if size is None else self.criteria.burden(self.lesions[key], size)
 
-    def smallest_before(self, key: str, at: int) -> float | None:
-        burdens = (self.burden(key, earlier) for earlier in range(at))
-        return min((burden for burden in burdens if burden is not None), default=None)
+    def smallest_before(self, key: str, at: int) -> tuple[float, int] | None:
+        """The lesion's own nadir and its visit."""
+        burdens = ((self.burden(key, earlier), earlier) for earlier in range(at))
+        return min(((burden, earlier) for burden, earlier in burdens if burden is not None), default=None)
+
+    def rise(self, key: str, since: int, at: int) -> float:
+        """In its burden. A missing size counts as nothing, and so does growth too small to measure."""
+        rise = (self.burden(key, at) or 0.0) - (self.burden(key, since) or 0.0)
+        then, now, slice_mm = self.size(key, since), self.size(key, at), self.visits[at].slice_of(key)
+        is_real = then and now and self.criteria.can_grow(self.lesions[key], then, now, slice_mm)
+        return rise if is_real else min(rise, 0.0)
 
     def shows_disease(self, key: str, at: int) -> bool:
         size = self.size(key, at)
@@ -55,8 +63,9 @@ class Course:
         """The smallest earlier sum and its visit. A visit that lacks a target has no sum."""
         return min((total, earlier) for earlier, total in enumerate(self.sums[:at]) if total is not None)
 
-    def days(self, start: int, end: int) -> int | None:
-        first, last = self.visits[start].date, self.visits[end].date
+    def days(self, start: int, end: int, key: str = "") -> int | None:
+        """Between two visits, or between that lesion's scans at them."""
+        first, last = self.visits[start].date_of(key), self.visits[end].date_of(key)
         return (last - first).days if first and last else None
 
     def growth(self, key: str, at: int) -> Growth | None:
@@ -67,7 +76,7 @@ class Course:
         if len(measured) < 2 or measured[-1][0] != at:
             return None
         (then, before), (_, after) = measured[-2:]
-        return Growth(before, after, self.days(then, at))
+        return Growth(before, after, self.days(then, at, key))
 
     def names(self, keys: Sequence[str]) -> str:
         *others, last = (self.lesions[key].name for key in keys)

@@ -12,6 +12,7 @@ from napari_sambas.response.sizes import NODE, Size, Tracked, ball_ml, reaches
 SMALLEST_MM = 10.0
 SMALLEST_TARGET_NODE_MM = 15.0
 SMALLEST_WIDTH_MM = 5.0
+SMALL_LESION_RISE_MM = 5.0
 DECIMALS = {"mm": 1, "mm²": 0, "mL": 3}
 
 
@@ -47,10 +48,16 @@ class Criteria:
     """Small lesions, old or new, are progression once measurable; early progression may be false."""
     enhancing: bool = False
     """It measures enhancing disease without cysts or cavities."""
+    can_grow: Callable[[Tracked, Size, Size, float], bool] = lambda *_: True
+    """Whether growth from one size to the other can be measured, given the slice thickness."""
+
+    def is_node(self, lesion: Tracked) -> bool:
+        return self.knows_nodes and lesion.organ == NODE
 
     def is_disease(self, lesion: Tracked, size: Size) -> bool:
-        if self.knows_nodes and lesion.organ == NODE and size.short_mm is not None:
-            return reaches(size.short_mm, SMALLEST_MM)
+        if self.is_node(lesion):
+            # The short axis is never the longer one.
+            return _at_least(size.short_mm or size.long_mm, SMALLEST_MM) and not size.is_gone
         return not size.is_gone
 
     def amount(self, value: float) -> str:
@@ -80,6 +87,16 @@ def _rano_measurable(_: Tracked, size: Size, slice_mm: float) -> bool:
 def _metastasis_measurable(_: Tracked, size: Size, slice_mm: float) -> bool:
     is_long = _at_least(size.long_mm, max(SMALLEST_MM, 2 * slice_mm))
     return is_long and _at_least(size.short_mm, SMALLEST_WIDTH_MM) and size.slices != 1
+
+
+def _outgrows_too_small(_: Tracked, then: Size, now: Size, __: float) -> bool:
+    return then.is_gone or not reaches(SMALLEST_WIDTH_MM, now.long_mm or 0.0)
+
+
+def _rano_can_grow(lesion: Tracked, then: Size, now: Size, slice_mm: float) -> bool:
+    """A thin lesion is never measurable, yet it can plainly grow longer."""
+    is_longer = reaches(now.long_mm or 0.0, max(SMALLEST_MM, (then.long_mm or 0.0) + SMALL_LESION_RISE_MM))
+    return is_longer or _rano_measurable(lesion, now, slice_mm)
 
 
 RECIST = Criteria(
@@ -119,6 +136,7 @@ MACDONALD = Criteria(
     fall=0.50,
     rise=0.25,
     enhancing=True,
+    can_grow=_outgrows_too_small,
 )
 WHO = replace(MACDONALD, key="who", title="WHO", rises_by_lesion=True, enhancing=False)
 RANO = replace(
@@ -126,6 +144,7 @@ RANO = replace(
     key="rano",
     title="RANO 2.0",
     measurable=_rano_measurable,
+    can_grow=_rano_can_grow,
     minor_fall=0.25,
     most_targets=3,
     most_per_kind=2,

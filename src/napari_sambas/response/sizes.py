@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import datetime
 import math
-import re
-import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 NODE = "node"
 TOLERANCE = 1e-9
@@ -86,18 +84,12 @@ class Timepoint:
     """By the lesion's key. None, like no entry, is not imaged."""
     slice_mm: float = 0.0
     """The acquired slice thickness; 0 if unknown."""
+    own_dates: Mapping[str, datetime.date] = field(default_factory=dict)
+    own_slices_mm: Mapping[str, float] = field(default_factory=dict)
+    """Each lesion's, where the visit holds several scans. ``date`` is then that of the first."""
 
+    def date_of(self, key: str) -> datetime.date | None:
+        return self.own_dates.get(key, self.date)
 
-def folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def organ_of(text: str) -> str:
-    """The organ as the limits count it: all nodes are one, and so are both of a pair."""
-    words = re.findall(r"[^\W\d_]+", folded(text))
-    if {"node", "nodes", "nodal", "ln", "lymph", "lymphnode"} & set(words):
-        return NODE
-    for organ in ("lung", "liver", "brain", "kidney", "adrenal", "breast", "ovary"):
-        if {organ, f"{organ}s", f"{organ[:-1]}ies"} & set(words):
-            return organ
-    return " ".join(word for word in words if word not in ("left", "right", "l", "r", "other"))
+    def slice_of(self, key: str) -> float:
+        return self.own_slices_mm.get(key, self.slice_mm)

@@ -1,51 +1,26 @@
-"""A table of measurements as each patient's course."""
+"""A table of measurements as each patient's course. Where a category would rest on a guess, it is refused."""
 
 from __future__ import annotations
 
 import datetime
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 from pathlib import Path
-from typing import TypeVar
 
 from napari_sambas.core.errors import InputError
-from napari_sambas.io.tables import Row, read_table
+from napari_sambas.io.tables import Row
+from napari_sambas.response.baseline import Role
+from napari_sambas.response.category import assess
+from napari_sambas.response.cells import agreed, answer_of, is_blank, number_of, size_of, word_of
 from napari_sambas.response.course import Course
 from napari_sambas.response.criteria import RANO_VOLUME, Criteria
 from napari_sambas.response.dates import read_dates
-from napari_sambas.response.sizes import (
-    GONE,
-    PRESENT,
-    TOO_SMALL,
-    Size,
-    Timepoint,
-    Tracked,
-    folded,
-    organ_of,
-)
-
-T = TypeVar("T")
-
-COLUMNS = ("patient", "date", "lesion", "organ", "long_mm", "short_mm")
-OPTIONAL = ("volume_ml", "slice_mm", "target", "enhancing", "radiotherapy_end")
-SHARED = ("patient", "date", "lesion", "organ", "slice_mm", "target", "enhancing", "radiotherapy_end")
-"""A workbook's cell that is merged over several rows holds for each. A merged size is one mass."""
-UNITS = {"long_mm": "mm", "short_mm": "mm", "volume_ml": "ml"}
-LARGEST = {"mm": 1000.0, "ml": 100_000.0}
-WORDS = {
-    **dict.fromkeys(("toosmall", "toosmalltomeasure", "tstm"), TOO_SMALL),
-    **dict.fromkeys(("gone", "absent"), GONE),
-    "present": PRESENT,
-    "progressed": Size(progressed=True),
-}
-BLANKS = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "ne", "notimaged"}
-ANSWERS = {
-    **dict.fromkeys(("yes", "y", "true", "1", "target", "enhancing"), True),
-    **dict.fromkeys(("no", "n", "false", "0", "nontarget", "nonenhancing"), False),
-}
+from napari_sambas.response.names import name_key, unspaced
+from napari_sambas.response.organs import NON_NODAL, is_understood, organ_of
+from napari_sambas.response.rows import lesion_rows
+from napari_sambas.response.sizes import NODE, Timepoint, Tracked
+from napari_sambas.response.visits import Measurement, in_visits
 
 
 @dataclass(frozen=True)
@@ -56,122 +31,126 @@ class Patient:
 
 
 def read_patients(path: str | Path, criteria: Criteria, date_order: str | None = None) -> list[Patient]:
-    """In the order of their first rows. A patient's earliest date is the baseline."""
-    needed = (*COLUMNS, "volume_ml") if criteria is RANO_VOLUME else COLUMNS
-    rows = read_table(path, needed, [name for name in OPTIONAL if name not in needed], merged=SHARED)
-    dates = dict(zip((row.number for row in rows), read_dates(rows, "date", date_order), strict=True))
-    treated = [row for row in rows if _word(row, "radiotherapy_end") not in BLANKS]
-    ends = dict(
-        zip((row.number for row in treated), read_dates(treated, "radiotherapy_end", date_order), strict=True)
+    """Read a table of lesions' sizes over time.
+
+    Parameters
+    ----------
+    path
+        A CSV file or a workbook, with the columns of docs/response.md.
+    criteria
+        The rules that choose the targets.
+    date_order
+        "dmy", "mdy" or "ymd", for dates that could be read in several ways.
+
+    Returns
+    -------
+    list of Patient
+        In the order of their first rows. A patient's earliest visit is the baseline.
+    """
+    rows = lesion_rows(path, needs_volume=criteria is RANO_VOLUME)
+    dates = _dates(rows, "date", date_order)
+    ends = _dates(
+        [row for row in rows if not is_blank(row, "radiotherapy_end")], "radiotherapy_end", date_order
     )
     patients = []
     for own in _grouped(rows, "patient").values():
         name = own[0].text("patient")
-        lesions = {key: _lesion(its) for key, its in _grouped(own, "lesion").items()}
-        visits: dict[datetime.date, list[Row]] = {}
         for row in own:
-            visits.setdefault(dates[row.number], []).append(row)
-        timepoints = [_timepoint(date, visits[date]) for date in sorted(visits)]
-        end = _agreed(((row, ends.get(row.number)) for row in own), "radiotherapy_end")
+            # Two patients' rows would mix unnoticed, whereas two lesions meet at a visit.
+            if unspaced(row.text("patient")) != unspaced(name):
+                raise row.error(
+                    "patient", f"may be {name!r} of row {own[0].number}. Write each patient one way"
+                )
+        by_lesion = _grouped(own, "lesion")
+        lesions = {key: _lesion(its) for key, its in by_lesion.items()}
+        visits = in_visits(
+            [
+                Measurement(row, key, dates[row.number], size_of(row))
+                for key in lesions
+                for row in by_lesion[key]
+            ]
+        )
+        timepoints = _timepoints(visits)
         try:
-            patients.append(Patient(name, Course(criteria, lesions, timepoints), end))
+            course = Course(criteria, lesions, timepoints)
         except InputError as error:
             raise InputError(f"Patient {name}: {error}") from None
+        _check_organs(course, by_lesion)
+        end = agreed(((row, ends.get(row.number)) for row in own), "radiotherapy_end")
+        patients.append(Patient(name, course, end))
     return patients
 
 
+def _dates(rows: Sequence[Row], column: str, order: str | None) -> dict[int, datetime.date]:
+    return dict(zip((row.number for row in rows), read_dates(rows, column, order), strict=True))
+
+
 def _grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
-    """Whatever the case and spacing, since 'l 1' after 'L1' would otherwise be a new lesion."""
+    """Whatever the spelling, since 'l 01' after 'L1' would otherwise be a new lesion."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        if not row.text(column):
+        if not (key := name_key(row.text(column))):
             raise row.error(column, f"must name the {column}")
-        groups.setdefault("".join(folded(row.text(column)).split()), []).append(row)
+        groups.setdefault(key, []).append(row)
     return groups
 
 
-def _agreed(values: Iterable[tuple[Row, T | None]], column: str) -> T | None:
-    """What the rows that are not blank all say."""
-    given = [(row, value) for row, value in values if value is not None]
-    for row, value in given:
-        if value != given[0][1]:
-            raise row.error(column, f"contradicts row {given[0][0].number}")
-    return given[0][1] if given else None
-
-
 def _lesion(rows: Sequence[Row]) -> Tracked:
-    organs = ((row, None if _word(row, "organ") in BLANKS else organ_of(row.text("organ"))) for row in rows)
-    organ, enhancing = _agreed(organs, "organ") or "", _answer(rows, "enhancing") is not False
-    return Tracked(rows[0].text("lesion"), organ, _answer(rows, "target"), enhancing)
+    """Where its cells are blank, a name such as 'LN 2' or 'NT01' says what the lesion is."""
+    name, target = rows[0].text("lesion"), answer_of(rows, "target")
+    organs = ((row, None if is_blank(row, "organ") else organ_of(row.text("organ"))) for row in rows)
+    if (organ := agreed(organs, "organ")) is None:
+        organ = NODE if organ_of(name) == NODE else ""
+    if target is None and re.match(r"nontarget|ntl?\.?\d", word_of(name)):
+        target = False
+    return Tracked(name, organ, target, answer_of(rows, "enhancing") is not False)
 
 
-def _answer(rows: Sequence[Row], column: str) -> bool | None:
-    for row in rows:
-        if _word(row, column) not in BLANKS and _word(row, column) not in ANSWERS:
-            raise row.error(column, "is not yes, no or blank")
-    return _agreed(((row, ANSWERS.get(_word(row, column))) for row in rows), column)
+def _timepoints(visits: Sequence[Sequence[Measurement]]) -> list[Timepoint]:
+    timepoints: list[Timepoint] = []
+    known = {each.lesion for each in visits[0]}
+    for visit in visits:
+        imaged: dict[str, Measurement] = {}
+        for each in visit:
+            first = imaged.setdefault(each.lesion, each) if each.size else each
+            if first is not each:
+                problem = f"is already in row {first.row.number} for the visit of {visit[0].date}"
+                raise each.row.error("lesion", f"{problem}. Write a split lesion in one row, as 18+12")
+        known.update(imaged)
+        if unsized := next((each.row for each in visit if each.lesion not in known), None):
+            advice = "Write its size or 'present' if it is new, and else 0"
+            raise unsized.error("lesion", f"is first listed after baseline, with no size. {advice}")
+        slices = {
+            each.lesion: number_of(each.row, "slice_mm", "mm")
+            for each in visit
+            if not is_blank(each.row, "slice_mm")
+        }
+        sizes = {each.lesion: imaged.get(each.lesion, each).size for each in visit}
+        dates = {key: each.date for key, each in imaged.items()}
+        timepoints.append(Timepoint(visit[0].date, sizes, max(slices.values(), default=0.0), dates, slices))
+    return timepoints
 
 
-def _timepoint(date: datetime.date, rows: Sequence[Row]) -> Timepoint:
-    sizes = {}
-    for key, (first, *again) in _grouped(rows, "lesion").items():
-        if again:
-            problem = (
-                f"is already in row {first.number} for {date}. Write a split lesion in one row, as 18+12"
-            )
-            raise again[0].error("lesion", problem)
-        sizes[key] = _size(first)
-    thickness = [_number(row, "slice_mm", "mm") for row in rows if _word(row, "slice_mm") not in BLANKS]
-    return Timepoint(date, sizes, max(thickness, default=0.0))
-
-
-def _size(row: Row) -> Size | None:
-    given = {column: word for column in UNITS if (word := _word(row, column)) not in BLANKS}
-    if not given:
-        return None
-    said = {column: WORDS[word] for column, word in given.items() if word in WORDS}
-    numbers = {column: _fragments(row, column) for column in given if column not in said}
-    if len({len(each) for each in numbers.values()} - {1}) > 1:
-        raise row.error(list(numbers)[-1], "has another number of fragments than the other columns")
-    if numbers and len({len(each) for each in numbers.values()}) > 1:
-        # Totals beside fragments give no product, so only the long axes and the volume are kept.
-        numbers = {column: [sum(each)] for column, each in numbers.items() if column != "short_mm"}
-    pieces = [
-        Size(piece.get("long_mm"), piece.get("short_mm"), piece.get("volume_ml"))
-        for piece in (
-            dict(zip(numbers, values, strict=True)) for values in zip(*numbers.values(), strict=True)
-        )
-    ]
-    for piece in pieces:
-        if piece.long_mm is not None and (piece.short_mm or 0) > piece.long_mm:
-            raise row.error("short_mm", "is longer than the long axis")
-    if not pieces:
-        return _agreed(((row, size) for size in said.values()), list(said)[-1])
-    size = reduce(add, pieces)
-    if size.is_gone and set(said.values()) <= {GONE}:
-        return GONE
-    if GONE in said.values() or size.long_mm == 0:
-        raise row.error(next(iter(given)), "says that the lesion is gone, but the row has a size too")
-    measures = {column: getattr(word, column) for column, word in said.items()}
-    if size.short_mm == 0:
-        # Beside a long axis, 0 fills a column that nobody measured.
-        measures["short_mm"] = None
-    return replace(size, **measures, progressed=any(word.progressed for word in said.values()))
-
-
-def _fragments(row: Row, column: str) -> list[float]:
-    parts = re.split(r"(?<=[\d\s])\+", row.text(column))
-    if len(parts) == 1:
-        return [_number(row, column, UNITS[column])]
-    return [_number(replace(row, cells={column: part.strip()}), column, UNITS[column]) for part in parts]
-
-
-def _number(row: Row, column: str, unit: str) -> float:
-    value = row.value(column, unit)
-    if value is None or not 0 <= value <= LARGEST[unit]:
-        raise row.error(column, f"is not between 0 and {LARGEST[unit]:g} {unit}")
-    return value
-
-
-def _word(row: Row, column: str) -> str:
-    return re.sub(r"[\s_]|(?<=[a-z])-", "", folded(row.text(column)))
+def _check_organs(course: Course, rows: Mapping[str, Sequence[Row]]) -> None:
+    """Refuse an unknown organ if a category would change were it a node, or another lesion's organ."""
+    organs = {each.organ for each in course.lesions.values()} - {""}
+    unknown = sorted(organ for organ in organs if not is_understood(organ))
+    if not (unknown and course.criteria.knows_nodes):
+        return
+    categories = [each.category for each in assess(course)]
+    for doubted in [*([organ] for organ in unknown), unknown]:
+        keys = [key for key, each in course.lesions.items() if each.organ in doubted]
+        for meant in (NODE, *sorted(organs)):
+            lesions = {**course.lesions, **{key: replace(course.lesions[key], organ=meant) for key in keys}}
+            try:
+                other = Course(course.criteria, lesions, course.visits)
+            except InputError:
+                continue  # The reader's choice of targets rules this meaning out.
+            # So does a target without the short axis that a node would have been given.
+            if not other.with_role(Role.UNKNOWN) and [each.category for each in assess(other)] != categories:
+                row = next(row for row in rows[keys[0]] if not is_blank(row, "organ"))
+                raise row.error(
+                    "organ",
+                    f"is not a known organ, and a category changes if it means {meant!r}. "
+                    f"Write {meant!r} if it does, and else put {NON_NODAL!r} before it",
+                )

@@ -7,7 +7,7 @@ import typer
 if TYPE_CHECKING:
     from napari_sambas.response.course import Course
 
-TABLE_HELP = "Columns patient, date, lesion, organ, long_mm, short_mm, and optionally volume_ml."
+TABLE_HELP = "Columns patient, date, lesion, organ, long_mm, short_mm, and optionally volume_ml and visit."
 CRITERIA_HELP = "recist, rano, rano-volume, rano-bm, who or macdonald."
 DATES_HELP = "dmy, mdy or ymd: how to read dates such as 01/02/2024."
 
@@ -22,7 +22,7 @@ def response(
     dates: Annotated[str | None, typer.Option(help=DATES_HELP)] = None,
 ) -> None:
     """Give the imaging response at each visit after baseline, from a table of measurements."""
-    from napari_sambas.response.category import IMAGING_ONLY, assess
+    from napari_sambas.response.category import IMAGING_ONLY, assess, date_of
     from napari_sambas.response.criteria import criteria_named
     from napari_sambas.response.table import read_patients
 
@@ -36,7 +36,7 @@ def response(
         for at, result in enumerate(assess(course, patient.radiotherapy_end), start=1):
             row: dict[str, Any] = {
                 "patient": patient.name,
-                "date": str(course.visits[at].date),
+                "date": str(date_of(course.visits[at], result.category)),
                 "category": result.category.value,
             }
             lines.append("  ".join([*row.values(), result.why]))

@@ -10,7 +10,7 @@ import datetime
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -36,6 +36,8 @@ class Row:
     number: int
     cells: Mapping[str, Cell]
     decimal_marks: frozenset[str] = frozenset(".")
+    others: Mapping[str, Cell] = field(default_factory=dict)
+    """The filled cells of the columns that were not asked for, by their headings."""
 
     def text(self, column: str) -> str:
         """The cell as text: a workbook's 7.0 is "7", and its dates are YYYY-MM-DD."""
@@ -68,7 +70,7 @@ def read_table(
     aliases: Mapping[str, str] | None = None,
     merged: Sequence[str] = (),
 ) -> list[Row]:
-    """The rows below the first row that names all ``columns``; other columns are ignored.
+    """The rows below the first row that names all ``columns``; other columns go to `Row.others`.
 
     Names match whatever their case, spacing and punctuation, so "Long (mm)" is ``long_mm``.
     ``aliases`` maps further spellings to a column. In the columns ``merged``, a workbook's cell that is
@@ -86,7 +88,7 @@ def read_table(
             missing = min(missing, absent := [name for name in columns if name not in header], key=len)
             if not absent:
                 rows = _unmerged(rows, sheet, [at for at, name in enumerate(header) if name in merged])
-                tables[sheet.name] = _body(path, sheet, rows, header, [*columns, *optional])
+                tables[sheet.name] = _body(path, sheet, rows, header, cells, [*columns, *optional])
                 break
         if tables and sheet.separator:
             break
@@ -119,11 +121,14 @@ def _body(
     sheet: Sheet,
     rows: Rows,
     header: list[str | None],
+    headings: Sequence[Cell],
     wanted: Sequence[str],
 ) -> list[Row]:
     if twice := [name for name in wanted if header.count(name) > 1]:
         raise InputError(f"{path.name} has two columns named {twice[0]}. Keep one.")
     body: dict[int, dict[str, Cell]] = {}
+    others: dict[int, dict[str, Cell]] = {}
+    unasked = [at for at, name in enumerate(header) if name is None]
     for number, cells in rows:
         if any(cell != "" for cell in cells[len(header) :]):
             raise InputError(
@@ -134,10 +139,13 @@ def _body(
         # A header may have a row of units or dashes below it, and tables pasted together repeat it.
         if any(not _is_heading(name, str(cell)) for name, cell in named.items()):
             body[number] = dict.fromkeys(wanted, "") | named
+            others[number] = {
+                str(headings[at]): cells[at] for at in unasked if at < len(cells) and cells[at] != ""
+            }
         if len(body) > MOST_ROWS:
             raise InputError(f"{path.name} has too many rows: the limit is {MOST_ROWS:,}.")
     marks = _marks(sheet, (cell for cells in body.values() for cell in cells.values()))
-    return [Row(number, cells, marks) for number, cells in body.items()]
+    return [Row(number, cells, marks, others[number]) for number, cells in body.items()]
 
 
 def _is_heading(column: str, text: str) -> bool:
