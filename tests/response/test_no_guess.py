@@ -229,7 +229,7 @@ def test_a_category_does_not_change_with_the_spelling_order_or_day_of_a_visits_r
                 rng.choice(["L{}", "l {}", "L0{}", "L-{}"]).format(lesion),
                 rng.choice(SPELLINGS[organ]),
                 *(rng.choice([size, f"{size:.4f}"]) if size else rng.choice([0, "gone"]) for size in sizes),
-                rng.choice(["Cycle {}", "cycle0{}"]).format(visit) if is_named else "",
+                rng.choice(["Cycle {}", "cycle-0{}."]).format(visit) if is_named else "",
             )
             for visit, lesion, organ, *sizes in rng.sample(rows, len(rows))
         ]

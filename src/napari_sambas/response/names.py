@@ -18,11 +18,8 @@ def unspaced(text: str) -> str:
     return "".join(folded(text).split())
 
 
-def unpadded(text: str) -> str:
-    """Also without the zeros that spreadsheets add and drop: 007, 7 and 7.0 are the same."""
-    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^(\d+)[.,]0$", r"\1", unspaced(text).lstrip("'")))
-
-
 def name_key(text: str) -> str:
-    """Also without punctuation, except between digits: 'Lesion #01' is '1', but '1.2' is not '12'."""
-    return ".".join(re.findall(r"\d+|[^\d_.,:/#\u2010-\u2015-]", re.sub("^lesion(?=.)", "", unpadded(text))))
+    """Without case, spacing, punctuation and padding: 'Lesion #01' and 1.0 are 1, but 1.2 is not 12."""
+    bare = re.sub(r"^'|^lesion(?=.)", "", unspaced(text))
+    parts = re.findall(r"\d+|[^\d_.,:/#\u2010-\u2015-]", re.sub(r"^(\d+)[.,]0$", r"\1", bare))
+    return ".".join(part.lstrip("0") or "0" for part in parts)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from napari_sambas.io.tables import Row
 from napari_sambas.response.cells import is_blank
-from napari_sambas.response.names import unpadded
+from napari_sambas.response.names import name_key
 from napari_sambas.response.sizes import Size
 
 LONGEST_VISIT = datetime.timedelta(days=14)
@@ -40,8 +41,8 @@ def _by_name(days: list[list[Measurement]]) -> list[list[Measurement]]:
         if not named:
             raise day[0].row.error("visit", "must name the visit, as this patient's other rows do")
         for row in named:
-            name = unpadded(row.text("visit"))
-            if name != unpadded(named[0].text("visit")):
+            name = _name(row)
+            if name != _name(named[0]):
                 raise row.error(
                     "visit", f"is another visit than row {named[0].number}, which has the same date"
                 )
@@ -49,6 +50,11 @@ def _by_name(days: list[list[Measurement]]) -> list[list[Measurement]]:
             raise row.error("visit", "has dates both before and after another visit. Give each its own name")
         visits.setdefault(name, []).extend(day)
     return list(visits.values())
+
+
+def _name(row: Row) -> str:
+    """Day -1 is not day 1."""
+    return name_key(re.sub(r"(?<!\S)-(?=\d)", "minus", row.text("visit")))
 
 
 def _by_date(days: list[list[Measurement]]) -> list[list[Measurement]]:
