@@ -5,7 +5,11 @@ import numpy as np
 import pytest
 from phantoms import centred_grid, ellipsoid, scan_of, write_nifti
 
+from napari_sambas.case.reading import Reading
 from napari_sambas.cli.app import main
+from napari_sambas.cohort.folder import BatchFolder
+from napari_sambas.cohort.review import case_of, store_for
+from napari_sambas.cohort.work import open_job
 
 GRID = centred_grid()
 HEADER = ["study", "lesion", "x1", "y1", "z1", "x2", "y2", "z2"]
@@ -32,6 +36,26 @@ class Cohort:
     def read(self, name="measures.csv"):
         with (self.out / name).open(newline="", encoding="utf-8") as file:
             return list(csv.DictReader(file))
+
+    def states(self):
+        return [(row["lesion"], row["state"]) for row in self.read()]
+
+    def window(self, number=0):
+        """A study as the viewer opens it, and the store that it saves to."""
+        folder = BatchFolder.open(self.out)
+        job = folder.jobs[number]
+        reading = Reading(open_job(job))
+        reading.history.case = case_of(folder, job, reading.study)
+        return reading, store_for(folder, job, reading.study)
+
+    def review(self, number, *steps):
+        """One sitting, which begins on the study's first lesion."""
+        reading, store = self.window(number)
+        reading.select(next((each.id for each in reading.case.lesions), None))
+        for step in steps:
+            step(reading)
+        store.save(reading.case)
+        return reading.case
 
 
 @pytest.fixture

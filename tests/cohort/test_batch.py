@@ -188,7 +188,7 @@ def test_a_worker_holds_no_scan_once_it_is_done(cohort, monkeypatch):
         return study
 
     monkeypatch.setattr(work, "open_study", watched)
-    assert work.process(read_jobs(cohort.table)[0][0], work.Options(), "stamp").result.lesions
+    assert work.process(read_jobs(cohort.table)[0][0], work.Options()).result.lesions
     gc.collect()
     assert [scan() for scan in scans] == [None]
 

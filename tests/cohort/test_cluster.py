@@ -62,7 +62,7 @@ def test_a_killed_worker_or_scheduler_costs_no_result(cohort, start, scheduler):
             cohort.out,
             Options(),
             address,
-            progress=lambda done, _: done == 7 and process.kill(),
+            progress=lambda done, _: done == 1 and process.kill(),
         )
     assert 7 <= len(summary.lesions) == 14 - len(summary.failures) < 14
     assert "Run the same command again" in summary.failures[0].reason
@@ -93,4 +93,4 @@ def test_an_interrupted_run_goes_on_where_it_stopped(cohort, threads):
     assert (len(cohort.read()), len(cohort.read("failures.csv"))) == (2, 2)
     counts = []
     run_batch(cohort.table, cohort.out, Options(), threads, progress=lambda done, _: counts.append(done))
-    assert (counts, len(cohort.read()), cohort.read("failures.csv")) == ([2, 3, 4], 4, [])
+    assert (counts, len(cohort.read()), cohort.read("failures.csv")) == ([0, 1, 2, 3, 4], 4, [])

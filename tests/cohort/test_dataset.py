@@ -1,34 +1,18 @@
 """From a reviewed batch to a data set, and from that to fine-tuned weights."""
 
 import json
+import os
 
 import nibabel as nib
 import numpy as np
 import pytest
 from phantoms import centred_grid, ellipsoid, scan_of, write_nifti
 
-from napari_sambas import Stroke
 from napari_sambas.case.reading import Reading
-from napari_sambas.case.record import State
-from napari_sambas.cohort.folder import BatchFolder
-from napari_sambas.cohort.review import OTHER_SCAN, case_of, store_for, sum_up
-from napari_sambas.cohort.work import open_job
 from napari_sambas.core.acquisition import Patient
 from napari_sambas.models.files import weights_file
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.examples import shapes
-
-
-def review(cohort, number, *steps):
-    folder = BatchFolder.open(cohort.out)
-    job = folder.jobs[number]
-    reading = Reading(open_job(job)[0])
-    reading.history.case = case_of(folder, job, reading.study)
-    reading.select(reading.case.lesions[0].id)
-    for step in steps:
-        step(reading)
-    store_for(folder, job, reading.study).save(reading.case)
-    return reading.case
 
 
 @pytest.fixture
@@ -41,56 +25,8 @@ def reviewed(cohort, batch):
     cohort.write(rows, ["patient"])
     assert batch()[0] == 0
     for n in range(3):
-        review(cohort, n, Reading.confirm)
+        cohort.review(n, Reading.confirm)
     return cohort
-
-
-def test_a_correction_reaches_the_measures_and_outlives_a_changed_table(cohort, batch):
-    scan = cohort.scan("a.nii.gz")
-    cohort.write([(scan, "L", *cohort.left), (scan, "R", *cohort.right)])
-    batch()
-    before = cohort.read()
-    erase = Stroke([(-12, 0, 7)], 3, inside=False)
-    corrected = review(cohort, 0, lambda reading: reading.stroke(erase), Reading.confirm).lesions[0]
-    assert corrected.measures.volume_ml < float(before[0]["volume_ml"])
-    cohort.write([(scan, "R", 12, -6, 0, 12, 7, 0), (scan, "L", -12, -8, 0, -12, 8, 0)])
-    assert batch()[0] == 0
-    right, left = cohort.read()
-    assert (left["state"], float(left["volume_ml"])) == (State.CONTOUR, corrected.measures.volume_ml)
-    assert (right["state"], right["label"], left["label"]) == ("draft", "2", "1")
-    assert np.count_nonzero(nib.load(cohort.out / left["mask"]).get_fdata() == 1) == corrected.mask.count
-
-
-def test_a_review_follows_a_study_whose_path_is_typed_anew(cohort, batch):
-    cohort.write([(cohort.scan("a.nii.gz"), "L", *cohort.left)])
-    batch()
-    review(cohort, 0, Reading.confirm)
-    cohort.write([(cohort.root / "a.nii.gz", "L", *cohort.left)])
-    assert batch()[0] == 0
-    assert cohort.read()[0]["state"] == State.CONTOUR
-
-
-def test_a_review_of_a_scan_that_was_since_replaced_is_flagged(cohort, batch):
-    cohort.write([(cohort.scan("a.nii.gz"), "L", *cohort.left)])
-    batch()
-    review(cohort, 0, Reading.confirm)
-    cohort.scan("a.nii.gz", seed=1)
-    assert batch()[0] == 0
-    assert (cohort.read()[0]["state"], cohort.read()[0]["flags"]) == (State.DRAFT, OTHER_SCAN)
-
-
-def test_a_study_out_of_reach_keeps_its_mask_and_results_move_with_their_studies(
-    cohort, batch, tmp_path_factory
-):
-    cohort.write([(cohort.scan("in/a.nii.gz"), "L", *cohort.left)])
-    batch()
-    review(cohort, 0, Reading.confirm)
-    laptop = tmp_path_factory.mktemp("laptop")
-    (cohort.root / "in").rename(laptop / "in")
-    (failure,) = sum_up(BatchFolder.open(cohort.out)).failures
-    assert "does not exist" in failure.reason and any(cohort.out.glob("masks/*"))
-    (row,) = sum_up(BatchFolder.open(cohort.out.rename(laptop / "out"))).lesions
-    assert row["state"] == State.CONTOUR
 
 
 def test_a_patient_cannot_be_looked_up_in_a_data_set(reviewed, sambas, monkeypatch):
@@ -100,6 +36,8 @@ def test_a_patient_cannot_be_looked_up_in_a_data_set(reviewed, sambas, monkeypat
         return {case.patient for case in find_cases(reviewed.root / "set")}
 
     ours = patients("ours")
+    secret = reviewed.root / "ours/.pseudonym-secret"
+    assert os.name == "nt" or secret.stat().st_mode & 0o777 == 0o600
     assert len(ours) == 2 and ours == patients("ours")
     assert not ours & {Patient(id="Ames").key, *patients("theirs")}
     status, _, errors = sambas("dataset", reviewed.out, "-o", reviewed.root / "set", "--decathlon")

@@ -18,6 +18,7 @@ from napari_sambas.cohort.jobs import read_jobs
 from napari_sambas.cohort.work import Options, process
 from napari_sambas.models.files import SHIPPED
 from napari_sambas.sample.ct import AXES
+from napari_sambas.ui.cohort.review_bar import ReviewBar
 from napari_sambas.ui.cohort.training_menus import TrainingMenus
 
 
@@ -46,7 +47,7 @@ def results(tmp_path):
     folder = BatchFolder(tmp_path / "results", *read_jobs(tmp_path / "axes.csv"))
     folder.write_index()
     for job in folder.jobs:
-        folder.keep(job, process(job, Options(), "stamp"))
+        folder.keep(job, process(job, Options()))
     return folder.root
 
 
@@ -113,6 +114,29 @@ def test_one_key_confirms_a_batch_lesion_after_lesion_least_certain_first(read, 
     hands.settle()
     assert [each.state for each in hands.lesions] == [State.CONTOUR] * 2
     assert not hands.dock.panel.notices.offer.isVisible()
+
+
+def test_a_deleted_lesion_is_a_rejected_row_until_it_is_taken_back(read, results):
+    def turn(key, name):
+        hands.key(key, settle=False)
+        wait_until(lambda: hands.room and hands.room.scan.name == name)
+        hands.settle()
+        return hands.dock.findChild(ReviewBar)
+
+    hands = read(results)
+    assert not hands.dock.findChild(ReviewBar).take_back.isVisible()
+    hands.key("Delete")
+    turn("PageDown", "clear.nii")
+    assert measures(results)["C"]["state"] == "rejected"
+    bar = turn("PageUp", "faint.nii")
+    assert bar.take_back.isVisible() and [each.name for each in hands.lesions] == ["B"]
+    assert hands.dock.panel.minimumSizeHint().height() <= hands.dock.panel.parentWidget().height()
+    (entry,) = bar.rejected.actions()
+    entry.trigger()
+    hands.settle()
+    assert not bar.take_back.isVisible()
+    turn("PageDown", "clear.nii")
+    assert measures(results)["C"]["state"] == "draft"
 
 
 def test_a_scan_joins_a_training_set_once_a_lesion_is_confirmed(hands, tmp_path, monkeypatch):

@@ -81,6 +81,10 @@ class Case:
             self, lesions=tuple(each for each in self.lesions if each.id != record.id), current_id=None
         )
 
+    def touched(self) -> Case:
+        """Without the drafts of a batch that no reader has edited."""
+        return replace(self, lesions=tuple(each for each in self.lesions if each.id in self.edited))
+
     def masks_beside(self, record: Record) -> tuple[Mask, ...]:
         """The voxels that the other lesions own."""
         return tuple(each.mask for each in self.lesions if each.id != record.id and each.has_contour)

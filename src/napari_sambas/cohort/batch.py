@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from napari_sambas.case.solving import versions
+from napari_sambas.case.saves.store import scan_key
 from napari_sambas.cohort.cluster import ClusterLostError, connected, outcomes
-from napari_sambas.cohort.folder import FAILURES, MEASURES, SHEET, BatchFolder
+from napari_sambas.cohort.folder import FAILURES, MEASURES, SHEET, BatchFolder, Outcome, Result
 from napari_sambas.cohort.jobs import Job, read_jobs
-from napari_sambas.cohort.review import sum_up
-from napari_sambas.cohort.summary import Summary
-from napari_sambas.cohort.work import Options, process
-from napari_sambas.core.errors import InputWarning
+from napari_sambas.cohort.review import keep_drafts, sum_up
+from napari_sambas.cohort.summary import NOT_DONE, Summary
+from napari_sambas.cohort.work import Options, open_job, process, request_stamp
+from napari_sambas.core.errors import InputError, InputWarning
 from napari_sambas.io.atomic import check_writable
 
 
@@ -28,52 +27,83 @@ def run_batch(
     workers: int | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Summary:
-    """Even an interrupted run leaves tables that list what is done and what is not."""
-    folder = BatchFolder(output.absolute(), *read_jobs(table))
+    """Segment the lesions of a table. Even an interrupted run leaves tables of what is done and what is not.
+
+    Every study is read, since only its content tells whether its result still holds.
+
+    Parameters
+    ----------
+    table
+        The CSV file or workbook of axes.
+    output
+        The folder for the results, new or from an earlier run.
+    options
+        The method.
+    scheduler
+        The address of a Dask scheduler. Without one, ``workers`` local processes are started.
+    progress
+        Told the studies done, and their total.
+    """
+    folder = BatchFolder.for_run(output.absolute(), *read_jobs(table))
     for name in (MEASURES, FAILURES, SHEET):
         check_writable(folder.root / name, [table])
-    stamps = {job.name: _stamp(job, options, [folder.root, table.absolute()]) for job in folder.jobs}
-    left = [job for job in folder.jobs if not folder.is_done(job, stamps[job.name])]
-    total = len(folder.jobs)
-    progress(total - len(left), total)
-    if not left:
+    method = options.method()
+    _refuse_other_studies(folder)
+    known = {job.name: folder.finished_stamp(job) for job in folder.jobs}
+    left = {job.name for job in folder.jobs if not known[job.name].startswith(request_stamp(job, method))}
+    jobs = sorted(folder.jobs, key=lambda job: job.name not in left)
+    progress(0, len(jobs))
+    with connected(scheduler, workers, len(jobs)) as client:
         folder.write_index()
-    else:
-        with connected(scheduler, workers, len(left)) as client:
-            folder.write_index()
-            for job in left:
-                folder.forget(job)
-            ended = outcomes(
-                client, left, lambda job: client.submit(process, job, options, stamps[job.name], pure=False)
-            )
-            try:
-                for done, (job, outcome) in enumerate(ended, start=total - len(left) + 1):
-                    folder.keep(job, outcome)
-                    progress(done, total)
-            except ClusterLostError as error:
-                warnings.warn(str(error), InputWarning, stacklevel=2)
-            except KeyboardInterrupt:
-                _finish(folder)
-                raise
-    return _finish(folder)
-
-
-def _finish(folder: BatchFolder) -> Summary:
-    folder.adopt_reviews()
+        for job in jobs[: len(left)]:
+            if result := folder.result_of(job):
+                folder.note(job, replace(result, outdated=NOT_DONE))
+        ended = outcomes(
+            client, jobs, lambda job: client.submit(process, job, options, known[job.name], pure=False)
+        )
+        try:
+            for done, (job, outcome) in enumerate(ended, start=1):
+                _keep(folder, job, outcome)
+                progress(done, len(jobs))
+        except ClusterLostError as error:
+            warnings.warn(str(error), InputWarning, stacklevel=2)
+        except KeyboardInterrupt:
+            sum_up(folder)
+            raise
     return sum_up(folder)
 
 
-def _stamp(job: Job, options: Options, ours: list[Path]) -> str:
-    """Changes with the study's files, its rows, the options or the weights, but not with the rows' places."""
-    entries = [replace(entry, row=0) for entry in job.entries]
-    method = options.learned, options.analyze, versions(options.weights)
-    digest = hashlib.sha256(repr((job.series, job.contrasts, entries, method)).encode())
-    files = [Path(job.path)]
-    for place, folders, names in os.walk(job.path):
-        folders[:] = sorted(name for name in folders if Path(place, name) not in ours)
-        files += [Path(place, name) for name in sorted(names) if name not in (MEASURES, FAILURES, SHEET)]
-    for file in files:
-        if os.path.isfile(file) and file not in ours:  # noqa: PTH113
-            about = file.stat()
-            digest.update(repr((file.name, about.st_size, about.st_mtime_ns)).encode())
-    return digest.hexdigest()
+def _keep(folder: BatchFolder, job: Job, outcome: Outcome) -> None:
+    """A result gives way only to another result, never to a failure."""
+    result, earlier = outcome.result, folder.result_of(job) or Result()
+    if outcome.files:
+        keep_drafts(folder, job, outcome)
+    elif result.stamp:
+        folder.note(job, replace(earlier, outdated="", unreachable=""))
+    elif earlier.lesions:
+        reason = " ".join(dict.fromkeys(result.failures.values()))
+        unreachable = "" if result.scan else f"The study is unreachable; its results stay. {reason}"
+        # A study that is there, and fails, is no longer what the results were made from.
+        is_there = os.path.exists(job.path)  # noqa: PTH110
+        outdated = f"Its earlier results stay. {reason}" if is_there else earlier.outdated
+        folder.note(job, replace(earlier, outdated=outdated, unreachable=unreachable))
+    else:
+        folder.note(job, result)
+
+
+def _refuse_other_studies(folder: BatchFolder) -> None:
+    """Tables in two places may each have a study ``001``. A study that only moved has the same voxels."""
+    places = {job.name: job.path for job in folder.earlier}
+    for job in folder.jobs:
+        place = places.get(job.name, job.path)
+        if place == job.path or not ((result := folder.result_of(job)) and result.lesions):
+            continue
+        try:
+            is_other = scan_key(open_job(job)) != result.scan
+        except InputError:
+            is_other = os.path.exists(place)  # noqa: PTH110
+        if is_other:
+            raise InputError(
+                f"{folder.root.name} holds the results of another study {job.study}, from {place}. "
+                "Choose another folder for this table."
+            )

@@ -20,7 +20,7 @@ from napari_sambas.case.case import Case
 from napari_sambas.case.record import Record, State
 from napari_sambas.case.saves.store import scan_key
 from napari_sambas.case.sites import site_of_lesion
-from napari_sambas.cohort.folder import BatchFolder
+from napari_sambas.cohort.folder import REJECTED, BatchFolder
 from napari_sambas.cohort.jobs import Failure
 from napari_sambas.cohort.pseudonyms import pseudonym
 from napari_sambas.cohort.review import case_of, sum_up
@@ -148,10 +148,11 @@ def export_batch(
 ) -> tuple[dict[str, Any], list[Failure]]:
     """Export the studies that have a confirmed lesion, or with ``drafts`` all. Gives ``dataset.json``."""
     chosen, kinds = [], Counter[tuple[str, ...]]()
+    left_out = (REJECTED,) if drafts else (REJECTED, State.DRAFT)
     sum_up(batch)
     for job in batch.jobs:
         result = batch.result_of(job)
-        if result and any(drafts or row["state"] != State.DRAFT for row in result.lesions):
+        if result and any(row["state"] not in left_out for row in result.lesions):
             chosen.append(job)
             kinds[tuple(result.channels)] += 1
     if not chosen:
@@ -167,7 +168,7 @@ def export_batch(
     try:
         for done, job in enumerate(chosen, start=1):
             try:
-                study, _ = open_job(job)
+                study = open_job(job)
                 dataset.add(study, case_of(batch, job, study), job.patient)
             except InputError as error:
                 failures.append(Failure(job.entries[0].row, job.study, "", reason_for(error)))

@@ -6,15 +6,18 @@ import json
 import ntpath
 import os
 import posixpath
-import shutil
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
+from napari_sambas.case.saves.case_file import SUFFIX
+from napari_sambas.case.saves.private import private_path
 from napari_sambas.cohort.jobs import Failure, Job
 from napari_sambas.core.errors import InputError
 from napari_sambas.io.atomic import atomic_path, remove
@@ -23,6 +26,9 @@ from napari_sambas.io.nifti.header import checked_length, opened
 
 MEASURES, FAILURES, SHEET = "measures.csv", "failures.csv", "contact-sheet.html"
 INDEX = "work/batch.json"
+NO_REVIEW, REJECTED = "none", "rejected"
+# A file whose name starts with a dot is a save in progress, or one that was cut short.
+SAVES = f"[!.]*{SUFFIX}"
 
 
 @dataclass(frozen=True)
@@ -36,14 +42,20 @@ class Result:
     failures: dict[str, str] = field(default_factory=dict)
     """The reason, by lesion."""
     channels: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-    """Warnings about the study's files."""
-    review: str = ""
-    """Which of the reader's saves the rows follow."""
+    review: str = NO_REVIEW
+    """A digest of the readers' saves that the rows follow."""
     scan: str = ""
     """The scan's key, by which a reader's saves are filed."""
     behind: str = ""
     """Why the rows could not be brought up to the reader's last save."""
+    outdated: str = ""
+    """Why they could not be brought up to a change in the study, its rows or the method."""
+    unreachable: str = ""
+    """Why the last run could not read the study."""
+
+    @property
+    def pictures(self) -> set[str]:
+        return {row["picture"] for row in self.lesions if row["state"] != REJECTED}
 
     @classmethod
     def failed(cls, job: Job, reason: str) -> Result:
@@ -63,7 +75,7 @@ def mask_path(job: Job) -> str:
 
 
 def case_path(job: Job) -> str:
-    return f"work/cases/{job.name}.zarr.zip"
+    return f"work/drafts/{job.name}{SUFFIX}"
 
 
 def picture_path(job: Job, label: int) -> str:
@@ -75,6 +87,8 @@ class BatchFolder:
     root: Path
     jobs: Sequence[Job]
     unusable_rows: Sequence[Failure] = ()
+    earlier: Sequence[Job] = ()
+    """The studies of earlier runs, whether or not the table still has them."""
 
     @staticmethod
     def is_at(path: Path) -> bool:
@@ -86,60 +100,95 @@ class BatchFolder:
         root = _root_of(path)
         try:
             index = _read_json(root / INDEX)
-            jobs = [_moved(Job.from_json(job), index.get("root", root), root) for job in index["jobs"]]
-            return cls(root, jobs, [Failure(**each) for each in index["unusable_rows"]])
+            jobs, earlier = (
+                [_moved(Job.from_json(job), index.get("root", root), root) for job in listed]
+                for listed in (index["jobs"], index.get("earlier", ()))
+            )
+            return cls(root, jobs, [Failure(**each) for each in index["unusable_rows"]], earlier)
         except OSError as error:
             raise InputError(f"{path.name} is not a folder that sambas batch wrote.") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{INDEX} in {root.name} is damaged. Run the batch again to mend it.") from error
 
+    @classmethod
+    def for_run(cls, root: Path, jobs: Sequence[Job], unusable_rows: Sequence[Failure]) -> BatchFolder:
+        """A study keeps its files' name, though its path is spelled otherwise while its drive is away."""
+        earlier: dict[tuple[str, str], Job] = {}
+        with suppress(InputError):
+            before = cls.open(root)
+            earlier = {(job.study, job.series): job for job in (*before.earlier, *before.jobs)}
+        jobs = [replace(job, filed_as=earlier.get((job.study, job.series), job).name) for job in jobs]
+        return cls(root, jobs, unusable_rows, list(earlier.values()))
+
     def write_index(self) -> None:
-        index = {"jobs": list(map(asdict, self.jobs)), "unusable_rows": list(map(asdict, self.unusable_rows))}
-        self._write(INDEX, _json_of(index | {"root": str(self.root)}))
+        names = {job.name for job in self.jobs}
+        index = {
+            "jobs": list(map(asdict, self.jobs)),
+            "unusable_rows": list(map(asdict, self.unusable_rows)),
+            "earlier": [asdict(job) for job in self.earlier if job.name not in names],
+            "root": str(self.root),
+        }
+        self.write(INDEX, _json_of(index))
+
+    def drafts_of(self, job: Job) -> Path:
+        """The case that the last run made."""
+        path = self.root / case_path(job)
+        return path if path.exists() else self.first_drafts_of(job.name)
+
+    def first_drafts_of(self, name: str) -> Path:
+        """Those of version 0.1. No run replaces them: its reviews show a deletion only beside them."""
+        return self.root / "work" / "cases" / f"{name}{SUFFIX}"
 
     def reviews_of(self, job: Job) -> Path:
         return self.root / "reviews" / job.name
 
-    def adopt_reviews(self) -> None:
-        """A study whose path was typed anew has another name here. Its reviews follow it, by its scan."""
-        names = {job.name for job in self.jobs}
-        orphans = [each for each in self.root.glob("reviews/*/*/") if each.parent.name not in names]
-        by_scan = {each.name: each for each in sorted(orphans, key=os.path.getmtime)}
-        for job in self.jobs if by_scan else ():
-            result = self.result_of(job)
-            if result and result.scan in by_scan and not self.reviews_of(job).exists():
-                for save in sorted(by_scan[result.scan].glob("[!.]*"), key=os.path.getmtime, reverse=True):
-                    with atomic_path(self.reviews_of(job) / result.scan / save.name) as draft:
-                        shutil.copy2(save, draft)
+    def saves_of(self, job: Job, scan: str) -> list[Path]:
+        """The study's reviews, and those of this scan under a path that has left the table."""
+        folders = [*self.reviews_of(job).glob("*/"), *self._orphans.get(scan, ())]
+        return [path for folder in folders for path in folder.glob(SAVES)]
+
+    def saved_cases(self) -> Iterator[Path]:
+        for pattern in ("work/*", "reviews/*/*"):
+            yield from self.root.glob(f"{pattern}/{SAVES}")
+
+    @cached_property
+    def _orphans(self) -> dict[str, list[Path]]:
+        names, by_scan = {job.name for job in self.jobs}, defaultdict(list)
+        for folder in self.root.glob("reviews/*/*/"):
+            if folder.parent.name not in names:
+                by_scan[folder.name].append(folder)
+        return by_scan
 
     def result_of(self, job: Job) -> Result | None:
         try:
-            return Result(**_read_json(self.root / _result_path(job)))
+            saved = _read_json(self.root / _result_path(job))
+            return Result(**{each.name: saved[each.name] for each in fields(Result) if each.name in saved})
         except (OSError, ValueError, TypeError):
             return None
 
-    def is_done(self, job: Job, stamp: str) -> bool:
-        result = self.result_of(job)
-        if result is None or result.stamp != stamp:
-            return False
-        pictures = (self.root / row["picture"] for row in result.lesions)
-        return not result.lesions or (all(map(Path.is_file, pictures)) and self._has_whole_files(job))
+    def finished_stamp(self, job: Job) -> str:
+        """Empty unless the study has a result, and all the files of that are whole."""
+        result = self.result_of(job) or Result()
+        has_pictures = all((self.root / path).is_file() for path in result.pictures)
+        return result.stamp if result.stamp and has_pictures and self._has_whole_files(job) else ""
 
     def keep(self, job: Job, outcome: Outcome) -> None:
-        """The result goes first and comes back last, so a study cut short in between is done again."""
+        """The result comes last, so a study that is cut short in between is done again."""
         earlier = self.result_of(job) or Result()
-        self.forget(job)
+        if earlier.lesions:
+            self.note(job, replace(earlier, stamp="", review=""))
         for path, content in outcome.files.items():
-            self._write(path, content)
-        for path in {mask_path(job), *(row["picture"] for row in earlier.lesions)} - set(outcome.files):
-            remove(self.root / path)
+            self.write(path, content)
         self.note(job, outcome.result)
+        for path in earlier.pictures - outcome.result.pictures:
+            remove(self.root / path)
 
     def note(self, job: Job, result: Result) -> None:
-        self._write(_result_path(job), _json_of(asdict(result)))
+        self.write(_result_path(job), _json_of(asdict(result)))
 
-    def forget(self, job: Job) -> None:
-        remove(self.root / _result_path(job))
+    def write(self, path: str, content: bytes) -> None:
+        with (private_path if path.endswith(SUFFIX) else atomic_path)(self.root / path) as draft:
+            draft.write_bytes(content)
 
     def _has_whole_files(self, job: Job) -> bool:
         """By their own checksums, so that a mask which the user saved anew is not taken for a damaged one."""
@@ -148,10 +197,6 @@ class BatchFolder:
                 return checked_length(mask) > 0 and case.testzip() is None
         except (OSError, ValueError, RuntimeError, *ZIP_ERRORS):
             return False
-
-    def _write(self, path: str, content: bytes) -> None:
-        with atomic_path(self.root / path) as draft:
-            draft.write_bytes(content)
 
 
 def _json_of(content: dict[str, Any]) -> bytes:
@@ -174,7 +219,7 @@ def _checksum(content: dict[str, Any]) -> int:
 
 def _moved(job: Job, was: str | Path, root: Path) -> Job:
     """Studies that were moved or copied along with the results are found from the results' new place."""
-    if Path(was) == root or Path(job.path).exists():
+    if Path(was) == root:
         return job
     # The folder may come from another system, which writes paths in its own way.
     written = posixpath if job.path.startswith("/") else ntpath

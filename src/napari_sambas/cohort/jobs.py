@@ -19,8 +19,8 @@ from napari_sambas.io.tables import Row, read_table
 LONG_AXIS = ("x1", "y1", "z1", "x2", "y2", "z2")
 SHORT_AXIS = tuple(f"short_{name}" for name in LONG_AXIS)
 COLUMNS = ("study", "lesion", *LONG_AXIS)
-OPTIONAL = (*SHORT_AXIS, "plane", "site", "patient", "series", "contrasts")
-OF_THE_STUDY = ("study", "patient", "series", "contrasts")
+OPTIONAL = (*SHORT_AXIS, "plane", "site", "patient", "series", "contrasts", "modality")
+OF_THE_STUDY = ("study", "patient", "series", "contrasts", "modality")
 ALIASES = {
     **{f"{name} mm": name for name in (*LONG_AXIS, *SHORT_AXIS)},
     **{f"s{name}": f"short_{name}" for name in LONG_AXIS},
@@ -52,10 +52,15 @@ class Job:
     contrasts: str = ""
     patient: str = ""
     entries: tuple[Entry, ...] = ()
+    modality: str = ""
+    filed_as: str = ""
+    """The `name` that an earlier run gave it."""
 
     @property
     def name(self) -> str:
         """For its files: safe on any system, and its own even where letter case is ignored."""
+        if self.filed_as:
+            return self.filed_as
         last = re.sub(r"(?i)\.(nii(\.gz)?|zip|dcm)$", "", Path(self.path).name)
         plain = unicodedata.normalize("NFKD", last).encode("ascii", "ignore").decode()
         digest = hashlib.sha256(f"{self.study}\0{self.series}".encode()).hexdigest()[:10]
@@ -95,7 +100,8 @@ def _job(row: Row, finder: Finder) -> Job:
     study = row.text("study")
     if not study or "\0" in study:
         raise row.error("study", "is not the path of a study")
-    return Job(study, finder.path_of(study), row.text("series"), row.text("contrasts"), row.text("patient"))
+    given = row.text("series"), row.text("contrasts"), row.text("patient")
+    return Job(study, finder.path_of(study), *given, modality=row.text("modality").upper())
 
 
 def _entry(row: Row) -> Entry:
@@ -123,18 +129,19 @@ def _axis(row: Row, columns: tuple[str, ...], plane: Plane) -> Axis:
 
 
 def _joined(job: Job, row: Job, entry: Entry) -> Job:
-    """The job with one more row of its study. The patient and the contrasts need stand on only one."""
+    """The job with one more row of its study. What holds for the whole study need stand on only one."""
     if twin := next((each for each in job.entries if each.lesion == entry.lesion), None):
         raise InputError(
             f"Row {twin.row} has this study and lesion already. "
             f"A short axis goes on the long axis' row, in {SHORT_AXIS[0]} to {SHORT_AXIS[-1]}."
         )
-    for field in ("patient", "contrasts"):
+    for field in ("patient", "contrasts", "modality"):
         if len({getattr(job, field), getattr(row, field)} - {""}) > 1:
             raise InputError(f"An earlier row of this study has {getattr(job, field)!r} as its {field}.")
     return replace(
         job,
         patient=job.patient or row.patient,
         contrasts=job.contrasts or row.contrasts,
+        modality=job.modality or row.modality,
         entries=(*job.entries, entry),
     )

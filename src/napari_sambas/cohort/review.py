@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
 from napari_sambas.case.case import Case
-from napari_sambas.case.record import Record
-from napari_sambas.case.saves.case_file import SUFFIX
+from napari_sambas.case.merging import merged
+from napari_sambas.case.record import Record, State
+from napari_sambas.case.saves.case_file import read_save
+from napari_sambas.case.saves.private import make_private
 from napari_sambas.case.saves.store import Store
-from napari_sambas.case.solving import with_mask
-from napari_sambas.cohort.folder import BatchFolder, case_path
+from napari_sambas.case.solving import giving_way
+from napari_sambas.cohort.folder import NO_REVIEW, BatchFolder, Outcome, case_path
 from napari_sambas.cohort.jobs import Job
 from napari_sambas.cohort.summary import Summary, urgency, write_summary
-from napari_sambas.cohort.work import lesion_id, open_job, outcome_of, reason_for
+from napari_sambas.cohort.version_1 import upgraded_review
+from napari_sambas.cohort.work import open_job, outcome_of, reason_for
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.study import Study
+from napari_sambas.followup.saving import making_way
 
 OTHER_SCAN = "the scan changed after it was reviewed, so that review does not apply"
 
@@ -34,62 +39,97 @@ def store_for(folder: BatchFolder, job: Job, study: Study) -> Store:
 
 
 def case_of(folder: BatchFolder, job: Job, study: Study) -> Case:
-    """The study's lesions as they now stand: as the reader last left them, or else as the batch did."""
+    """The study's lesions as they now stand: each as a reader last left it, or else as the last run did."""
     store = store_for(folder, job, study)
-    batch = store.load(folder.root / case_path(job))
-    saves = _saves_of(folder, job, study)
-    if not saves:
-        return batch
-    reviewed = store.load(saves[-1])
-    return reviewed if batch.includes[-1] in reviewed.includes else _merged(reviewed, batch)
+    drafts = store.load(folder.drafts_of(job))
+    case, seen = Case(study.grid, includes=drafts.includes), set[str]()
+    for review in _reviews(folder, job, store):
+        case = merged(making_way(case, review), review.touched())
+        seen |= {record.id for record in (*review.lesions, *review.rejected)}
+    new = [draft for draft in drafts.lesions if draft.id not in seen]
+    lesions, rejected = (tuple(_relisted(one, new) for one in each) for each in (case.lesions, case.rejected))
+    return _with_drafts(replace(case, lesions=lesions, rejected=rejected), drafts.lesions)
+
+
+def keep_drafts(folder: BatchFolder, job: Job, outcome: Outcome) -> None:
+    """Keep a run's outcome. A reviewed study's mask and rows stay until those with its review are ready."""
+    earlier = folder.result_of(job)
+    if earlier and earlier.lesions and folder.saves_of(job, outcome.result.scan):
+        folder.write(case_path(job), outcome.files[case_path(job)])
+        folder.note(job, replace(outcome.result, lesions=earlier.lesions, review=""))
+    else:
+        folder.keep(job, outcome)
+    follow_review(folder, job)
 
 
 def follow_review(folder: BatchFolder, job: Job, study: Study | None = None) -> None:
-    """Bring the study's mask, pictures and rows up to the reader's last save."""
-    saves = folder.reviews_of(job).glob(f"*/[!.]*{SUFFIX}")
-    newest = str(max((path.stat().st_mtime_ns for path in saves), default=""))
-    result = folder.result_of(job) if newest else None
-    if result is None or not result.stamp or (result.review == newest and not result.behind):
+    """Bring the study's mask, pictures and rows up to its readers' saves."""
+    result = folder.result_of(job)
+    if result is None or not result.lesions:
         return
+    saves = folder.saves_of(job, result.scan)
     try:
-        study = study or open_job(job)[0]
-        doubts = result.doubts + [OTHER_SCAN] * (not _saves_of(folder, job, study))
-        outcome = outcome_of(job, study, case_of(folder, job, study), doubts)
-    except InputError as error:
+        if (review := _digest(saves)) == result.review and not result.behind:
+            return
+        study = study or open_job(job)
+        is_of_other_scan = saves and all(path.parent.name != result.scan for path in saves)
+        outcome = outcome_of(job, study, case_of(folder, job, study), [OTHER_SCAN] * bool(is_of_other_scan))
+    except (InputError, OSError) as error:
         # The study may only be out of reach for now, so its files stay.
-        folder.note(job, replace(result, behind=f"Its review cannot be read: {reason_for(error)}"))
-    else:
-        updated = replace(result, lesions=outcome.result.lesions, review=newest, behind="")
-        folder.keep(job, replace(outcome, result=updated))
+        if saves:
+            folder.note(job, replace(result, behind=f"Its review cannot be read: {reason_for(error)}"))
+        return
+    # The drafts of version 0.1 have a certainty, and no expected Dice.
+    ranks = {row["id"]: row["certainty"] for row in result.lesions}
+    for row in outcome.result.lesions:
+        if row["state"] == State.DRAFT and row["certainty"] is None:
+            row["certainty"] = ranks.get(row["id"])
+    updated = replace(result, lesions=outcome.result.lesions, review=review, behind="", unreachable="")
+    folder.keep(job, replace(outcome, result=updated))
 
 
 def sum_up(folder: BatchFolder) -> Summary:
     """Write the tables and the contact sheet, with all that readers have saved."""
+    make_private(folder.saved_cases())
     for job in folder.jobs:
         follow_review(folder, job)
     return write_summary(folder)
 
 
-def _saves_of(folder: BatchFolder, job: Job, study: Study) -> list[Path]:
-    """The oldest first."""
-    saves = store_for(folder, job, study).path.parent.glob(f"[!.]*{SUFFIX}")
-    return sorted(saves, key=lambda path: path.stat().st_mtime_ns)
+def _digest(saves: list[Path]) -> str:
+    digests = sorted(hashlib.sha256(path.read_bytes()).digest() for path in saves)
+    return hashlib.sha256(b"".join(digests)).hexdigest() if saves else NO_REVIEW
 
 
-def _merged(reviewed: Case, batch: Case) -> Case:
-    """The batch ran again since the review. What the reader touched stays, and the rest is the new run's."""
-    kept = tuple(record for record in reviewed.lesions if not _is_untouched(record))
-    case = replace(reviewed, lesions=kept, includes=reviewed.includes + batch.includes)
-    for record in batch.lesions:
-        if not any(record.id == each.id or record.name == each.name for each in kept):
-            mask = record.mask
-            for other in case.masks_beside(record):
-                mask -= other
-            if any(record.number == each.number for each in case.lesions):
-                record = replace(record, number=case.next_number)
-            case = case.with_lesion(with_mask(record, mask))
-    return case
+def _reviews(folder: BatchFolder, job: Job, store: Store) -> list[Case]:
+    """Each save of this scan. One comes after those that it includes."""
+    paths = (path for path in folder.saves_of(job, store.key) if path.parent.name == store.key)
+    saves = (read_save(path, store.key) for path in paths)
+    reviews: dict[str, Case] = {}
+    for save in sorted(saves, key=lambda save: (len(save.includes), save.time, save.id)):
+        case = store.load(save.path)
+        reviews[save.id] = upgraded_review(folder, store, save, case, reviews) if save.version == 1 else case
+    return list(reviews.values())
 
 
-def _is_untouched(record: Record) -> bool:
-    return record.is_draft and not record.strokes and record.id == lesion_id(record.name, record.axes)
+def _relisted(record: Record, new_drafts: list[Record]) -> Record:
+    """A row whose name was changed in the table is known by its axes."""
+    for draft in new_drafts if record.listed_as else ():
+        if draft.axes[0] in record.axes:
+            name = draft.name if record.name == record.listed_as else record.name
+            return replace(record, name=name, listed_as=draft.name)
+    return record
+
+
+def _with_drafts(reviewed: Case, drafts: tuple[Record, ...]) -> Case:
+    """A draft joins the reviewed lesions unless one of them, even a rejected one, answers its row."""
+    answered = {record.listed_as for record in (*reviewed.lesions, *reviewed.rejected)}
+    left = [replace(draft, listed_as=draft.name) for draft in drafts if draft.name not in answered]
+    # The earlier keeps a voxel or a label: first confirmed lesions, last drafts whose label is in use.
+    used = {record.number for record in reviewed.lesions}
+    left.sort(key=lambda each: each.number in used)
+    case = replace(reviewed, lesions=())
+    for record in (*sorted(reviewed.lesions, key=lambda each: each.is_draft), *left):
+        keeps_voxels = record.start is not None or not record.has_contour
+        case = case.with_lesion(case.numbered(record if keeps_voxels else giving_way(case, record)))
+    return replace(case, lesions=tuple(sorted(case.lesions, key=lambda each: each.number)), current_id=None)

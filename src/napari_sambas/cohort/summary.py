@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 from napari_sambas.case.record import State
 from napari_sambas.case.spreadsheet import write_csv
 from napari_sambas.case.table import DRAWN_COLUMNS
-from napari_sambas.cohort.folder import FAILURES, MEASURES, SHEET, BatchFolder, Result
+from napari_sambas.cohort.folder import FAILURES, MEASURES, REJECTED, SHEET, BatchFolder, Result
 from napari_sambas.cohort.jobs import Failure
 from napari_sambas.core.density import Density
 from napari_sambas.core.measures import Measures
@@ -20,15 +20,31 @@ COLUMNS = (
     *("study", "lesion"),
     *(field.name for field in (*fields(Measures), *fields(Density))),
     *DRAWN_COLUMNS,
-    *("site", "state", "certainty", "flags", "mask", "label", "product", "models", "expected_dice"),
+    *(
+        "site",
+        "state",
+        "certainty",
+        "flags",
+        "mask",
+        "label",
+        "product",
+        "models",
+        "expected_dice",
+        "warnings",
+    ),
 )
 NOT_DONE = "The run stopped before this study. Run the same command again."
+OUT_OF_DATE = "may be out of date: see failures.csv"
 
 
 @dataclass(frozen=True)
 class Summary:
     lesions: list[dict[str, Any]]
     failures: list[Failure]
+
+    @property
+    def measured(self) -> int:
+        return sum(row["state"] != REJECTED for row in self.lesions)
 
 
 def urgency(row: dict[str, Any]) -> tuple[bool, float]:
@@ -39,18 +55,19 @@ def urgency(row: dict[str, Any]) -> tuple[bool, float]:
 def write_summary(folder: BatchFolder) -> Summary:
     """Both tables follow the order of the table of axes."""
     placed, failures = [], list(folder.unusable_rows)
-    for job in folder.jobs:
-        result = folder.result_of(job) or Result.failed(job, NOT_DONE)
-        if result.behind:
-            result = Result.failed(job, result.behind)
+    results = [folder.result_of(job) or Result.failed(job, NOT_DONE) for job in folder.jobs]
+    for job, result in zip(folder.jobs, results, strict=True):
         entries = {entry.lesion: entry for entry in job.entries}
         for row in result.lesions:
-            entry = entries.get(row["lesion"], job.entries[-1])  # A reader may add and rename lesions.
-            placed.append((entry.row, row | {"study": entry.study}))
+            # A reader may add and rename lesions.
+            entry = entries.get(row.get("listed_as", row["lesion"]), job.entries[-1])
+            flags = filter(None, (row["flags"], (result.outdated or result.behind) and OUT_OF_DATE))
+            placed.append((entry.row, row | {"study": entry.study, "flags": "; ".join(flags)}))
+        problem = result.unreachable or result.outdated or result.behind
         failures += [
-            Failure(entry.row, entry.study, name, result.failures[name])
+            Failure(entry.row, entry.study, name, reason)
             for name, entry in entries.items()
-            if name in result.failures
+            if (reason := problem or result.failures.get(name))
         ]
     lesions = [row for _, row in sorted(placed, key=lambda pair: pair[0])]
     failures.sort(key=lambda failure: failure.row)
@@ -60,7 +77,7 @@ def write_summary(folder: BatchFolder) -> Summary:
     page = pages.get_template("contact_sheet.html").stream(
         lesions=sorted(lesions, key=urgency),
         failures=failures,
-        studies=len({row["mask"] for row in lesions}),
+        studies=sum(bool(result.lesions) for result in results),
         drafts=sum(row["state"] == State.DRAFT for row in lesions),
     )
     with atomic_path(folder.root / SHEET) as draft:

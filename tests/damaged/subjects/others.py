@@ -129,13 +129,13 @@ def batch_folder(folder, pattern):
     write_nifti(folder / "0.nii", scan_of(ellipsoid(SCAN, 8)), SCAN)
     batch = BatchFolder(folder / "out", read_jobs(text_table(folder).file)[0][:1])
     batch.write_index()
-    batch.keep(batch.jobs[0], process(batch.jobs[0], Options(), "stamp"))
+    batch.keep(batch.jobs[0], process(batch.jobs[0], Options()))
     study = open_study(folder / "0.nii")
 
     def read():
         opened = BatchFolder.open(batch.root)
         (job,), summary = opened.jobs, sum_up(opened)
-        if not opened.is_done(job, "stamp"):
+        if not opened.finished_stamp(job):
             raise InputError("The study is to be done again.")
         try:
             masks = masks_at(batch.root / summary.lesions[0]["mask"], study)

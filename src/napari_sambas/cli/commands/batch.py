@@ -37,7 +37,7 @@ def batch(
     except KeyboardInterrupt:
         typer.echo("Stopped. Finished studies are kept: repeat the command to go on.", err=True)
         raise
-    typer.echo(f"Lesions measured: {len(summary.lesions)}. See {output / MEASURES} and {output / SHEET}.")
+    typer.echo(f"Lesions measured: {summary.measured}. See {output / MEASURES} and {output / SHEET}.")
     for failure in summary.failures[:MOST_FAILURES_SHOWN]:
         place = f"Row {failure.row}"
         reason = failure.reason if failure.reason.startswith(f"{place},") else f"{place}: {failure.reason}"

@@ -55,10 +55,12 @@ class Review:
         return bool(result and any(row["state"] == State.DRAFT for row in result.lesions))
 
     def _scan(self) -> Scan:
-        study, doubts = open_job(self.job)
+        study = open_job(self.job)
         case = case_of(self.folder, self.job, study)
         first = self.least_certain_draft(case) or next(iter(case.lesions), None)
-        scan = Scan(study, Path(self.job.path).name, doubts, store=store_for(self.folder, self.job, study))
+        scan = Scan(
+            study, Path(self.job.path).name, study.warnings, store=store_for(self.folder, self.job, study)
+        )
         scan.reading.history = History(replace(case, current_id=first.id if first else None))
         scan.review = self
         return scan

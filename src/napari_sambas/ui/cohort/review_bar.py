@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from concurrent.futures import CancelledError, wait
-from functools import cache
+from functools import cache, partial
 
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QMenu, QWidget
 
 from napari_sambas.case.reading import Reading
 from napari_sambas.cohort.review import follow_review
 from napari_sambas.cohort.summary import write_summary
+from napari_sambas.cohort.work import rejected_rows
 from napari_sambas.ui.cohort.review import Review
 from napari_sambas.ui.keys import Commands
 from napari_sambas.ui.panels.scan_bar import add_scan
-from napari_sambas.ui.panels.widgets import button, label, row, stack
+from napari_sambas.ui.panels.widgets import button, label, menu_button, row, stack
 from napari_sambas.ui.room import Room
 from napari_sambas.ui.state.scan import images_of
 from napari_sambas.ui.workers.lane import Lane, postponed
@@ -43,7 +44,11 @@ class ReviewBar(QWidget):
         self.good = button("Good, next", "Confirm this contour and go to the next draft (G)", self.accept)
         self.back.setEnabled(review.index > 0)
         self.forward.setEnabled(review.index + 1 < len(review.order))
-        stack(self, row(self.place, self.back, self.forward, self.good, stretched=self.place))
+        self.rejected = QMenu(self)
+        self.take_back = menu_button("Take back a rejection", "Return a deleted lesion", self.rejected)
+        stack(self, row(self.place, self.back, self.forward, self.good, stretched=self.place), self.take_back)
+        self._list_rejected()
+        room.session.changed.connect(self._list_rejected)
         room.session.changed.connect(self._on_change)
         room.session.closed.connect(self._on_close)
         room.workers.append(results_lane())
@@ -68,6 +73,14 @@ class ReviewBar(QWidget):
     def _arrive(self) -> None:
         if record := self._room.current:
             self._room.go_to(record)
+
+    def _list_rejected(self) -> None:
+        session = self._room.session
+        self.rejected.clear()
+        for record in rejected_rows(session.case):
+            step = partial(Reading.take_back, lesion_id=record.id)
+            self.rejected.addAction(record.name.replace("&", "&&"), partial(session.do, step, ""))
+        self.take_back.setVisible(not self.rejected.isEmpty())
 
     def _on_change(self) -> None:
         if not self._awaits_confirmation:
