@@ -125,6 +125,13 @@ def test_a_review_follows_a_renamed_row_but_not_a_removed_twin(cohort, batch):
     assert float(cohort.read()[0]["volume_ml"]) > 1
 
 
+def test_a_row_that_is_added_with_the_same_axis_does_not_take_a_review(cohort, batch, pair):
+    cohort.review(0, Reading.confirm)
+    cohort.write([(pair, "L", *cohort.left), (pair, "twin", *cohort.left)])
+    batch()
+    assert cohort.states() == [("L", State.CONTOUR), ("twin", "draft")]
+
+
 def test_a_damaged_review_is_named_and_no_draft_takes_its_place(cohort, batch, pair):
     cohort.review(0, Reading.confirm)
     batch()

@@ -19,10 +19,11 @@ def stamped(before: Case, after: Case, now: int | None = None) -> Case:
     present = {record.id for record in after.lesions}
     rejected = {each.id: each for each in (*before.lesions, *after.rejected) if each.id not in present}
     earlier, edited = _records(before), dict(after.edited)
+    were_rejected = {record.id for record in before.rejected}
     after = replace(after, rejected=tuple(rejected.values()))
     for key, record in _records(after).items():
         old = earlier.get(key) or Record.blank(record.number, after.grid)
-        is_rejected, was_rejected = key in rejected, key in earlier and not before.find(key)
+        is_rejected, was_rejected = key in rejected, key in were_rejected
         # A lesion that came from a save has its times already.
         if (old is not record or is_rejected != was_rejected) and edited.get(key) == before.edited.get(key):
             parts = zip(_parts(old, was_rejected), _parts(record, is_rejected), strict=True)

@@ -46,8 +46,9 @@ def case_of(folder: BatchFolder, job: Job, study: Study) -> Case:
     for review in _reviews(folder, job, store):
         case = merged(making_way(case, review), review.touched())
         seen |= {record.id for record in (*review.lesions, *review.rejected)}
-    new = [draft for draft in drafts.lesions if draft.id not in seen]
-    lesions, rejected = (tuple(_relisted(one, new) for one in each) for each in (case.lesions, case.rejected))
+    lesions, rejected = (
+        tuple(_relisted(one, drafts, seen) for one in each) for each in (case.lesions, case.rejected)
+    )
     return _with_drafts(replace(case, lesions=lesions, rejected=rejected), drafts.lesions)
 
 
@@ -112,10 +113,10 @@ def _reviews(folder: BatchFolder, job: Job, store: Store) -> list[Case]:
     return list(reviews.values())
 
 
-def _relisted(record: Record, new_drafts: list[Record]) -> Record:
-    """A row whose name was changed in the table is known by its axes."""
-    for draft in new_drafts if record.listed_as else ():
-        if draft.axes[0] in record.axes:
+def _relisted(record: Record, drafts: Case, seen: set[str]) -> Record:
+    """A row that was renamed in the table is known by its axes, and no reader has ``seen`` its draft."""
+    for draft in drafts.lesions if record.listed_as and not drafts.find(record.id) else ():
+        if draft.id not in seen and draft.axes[0] in record.axes:
             name = draft.name if record.name == record.listed_as else record.name
             return replace(record, name=name, listed_as=draft.name)
     return record
