@@ -205,8 +205,8 @@ def test_imported_masks_keep_their_overlap_and_change_only_near_a_stroke(reading
 def test_a_lesion_at_the_edge_of_the_scan_is_flagged(reading, study):
     reading.add_masks([("inside", ball(study, 5, (0, 0, 0))), ("cut", ball(study, 5, (0, 0, 18)))])
     assert [flags_of(study, each) for each in reading.case.lesions] == [
-        [],
-        ["cut off by the edge of the scan"],
+        (),
+        ("cut off by the edge of the scan",),
     ]
 
 

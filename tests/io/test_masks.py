@@ -13,6 +13,7 @@ from pydicom.sr.coding import Code
 
 from napari_sambas import InputError, InputWarning, open_study
 from napari_sambas.core.mask import Mask
+from napari_sambas.core.measures import measure
 from napari_sambas.io.export import export
 from napari_sambas.io.finding import Finding
 from napari_sambas.io.masks import read_masks
@@ -85,11 +86,36 @@ def test_lesion_2_of_a_cases_own_labels_is_not_dropped_as_oedema(tmp_path):
     assert counts(masks) == np.bincount(labels.ravel())[1:].tolist()
 
 
-def test_other_labels_are_a_lesion_each(tmp_path):
+def test_other_labels_are_a_lesion_for_each_piece(tmp_path):
     labels = tumours(1, 2, 3)
     write_nifti(tmp_path / "x_t1ce.nii", np.ones(GRID.shape, np.int16), GRID)
     masks = read_masks(write_nifti(tmp_path / "lesions.nii", labels, GRID), open_study(tmp_path))
-    assert counts(masks) == np.bincount(labels.ravel())[1:].tolist()
+    assert [each.name for each in masks] == ["Label 1", "Label 2", "Label 3 (1)", "Label 3 (2)"]
+    first, second, *third = counts(masks)
+    assert [first, second, sum(third)] == np.bincount(labels.ravel())[1:].tolist()
+
+
+@pytest.mark.known_failure("pyradiomics#689")
+def test_two_balls_under_one_label_are_two_lesions_unless_we_wrote_them_as_one(tmp_path):
+    grid = centred_grid((90, 30, 30))
+    study = study_from_array(np.ones(grid.shape), grid.affine)
+    balls = (
+        ellipsoid(grid, 6, (-30, 0, 0)) | ellipsoid(grid, 10, (30, 0, 0)) | ellipsoid(grid, 1, (-15, 0, 0))
+    )
+    large, small = read_masks(write_nifti(tmp_path / "m.nii", np.uint8(balls), grid), study)
+    assert [measure(each.mask).long_axis_mm for each in (large, small)] == pytest.approx([20, 12], abs=0.6)
+    assert (large.mask.piece_count, small.mask.piece_count) == (1, 2)  # The speck joins the nearer.
+    export(study, [Finding("A", large.mask | small.mask)], tmp_path / "ours.nii")
+    assert counts(read_masks(tmp_path / "ours.nii", study)) == [balls.sum()]
+
+
+@pytest.mark.parametrize(("slice_mm", "lesions"), [(1, 1), (5, 2)])
+def test_one_empty_slice_parts_two_lesions_only_if_it_is_thick(slice_mm, lesions, tmp_path):
+    grid = centred_grid((12, 12, 7), (1, 1, slice_mm))
+    labels = np.ones(grid.shape, np.uint8)
+    labels[:, :, 3] = 0
+    study = study_from_array(labels, grid.affine)
+    assert len(read_masks(write_nifti(tmp_path / "m.nii", labels, grid), study)) == lesions
 
 
 def test_our_own_lesions_are_not_taken_for_tumour_parts(tmp_path):
@@ -141,8 +167,8 @@ def test_highdicoms_segmentations_load(kind, syntax, tmp_path):
     study = open_study(write(tmp_path / "scan", sources))
     for target in (study, study_from_array(study.reference.array, study.grid.affine)):
         masks = read_masks(tmp_path / "s", target)
-        assert [each.name for each in masks] == ["S1", "S2"]
-        assert np.array_equal(masks[0].mask.full() + 2 * masks[1].mask.full(), labels)
+        assert [each.name for each in masks] == ["S1 (1)", "S1 (2)", "S2"]
+        assert np.array_equal((masks[0].mask | masks[1].mask).full() + 2 * masks[2].mask.full(), labels)
 
 
 def structure_set(path, contours):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_sambas.case.packing import packable
-from napari_sambas.core.axis import Axis
+from napari_sambas.core.axis import Axis, long_and_short
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.maps import Maps
 from napari_sambas.core.mask import Mask
@@ -146,10 +146,4 @@ class Record:
     @property
     def drawn_axes(self) -> tuple[Axis, ...]:
         """The long axis and, if one was drawn on the same slice, the short axis."""
-        return tuple(axis for axis in self.axes if axis.shares_slice_with(self.axes[0], self.mask.grid))[:2]
-
-    @property
-    def cut_off(self) -> bool:
-        """Whether the contour reaches the edge of the scan, so that the lesion may go on beyond it."""
-        sides = zip(self.mask.box, self.mask.grid.shape, strict=True)
-        return self.has_contour and any(part.start == 0 or part.stop == side for part, side in sides)
+        return long_and_short(self.axes, self.mask.grid)

@@ -6,9 +6,10 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 from napari_sambas.case.case import Case
-from napari_sambas.case.record import Record
+from napari_sambas.case.record import Record, State
 from napari_sambas.case.sites import density_of_lesion, organ_of_lesion
 from napari_sambas.case.spreadsheet import Cell, write_csv
+from napari_sambas.core import flags
 from napari_sambas.core.density import Density
 from napari_sambas.core.maps import Maps
 from napari_sambas.core.measures import Measures
@@ -24,16 +25,14 @@ COLUMNS = (
     *DRAWN_COLUMNS,
     *("drawn_plane", "flags", "site"),
     *(field.name for field in fields(Density)),
+    "expected_dice",
 )
 
 
-def flags_of(study: Study, record: Record) -> list[str]:
-    """Reasons to doubt the lesion's measures."""
-    doubts = {
-        "cut off by the edge of the scan": record.cut_off,
-        "crosses a gap between slices": record.has_contour and study.crosses_gap(record.mask),
-    }
-    return [doubt for doubt, holds in doubts.items() if holds]
+def flags_of(study: Study, record: Record) -> tuple[str, ...]:
+    """As `Lesion.flags`."""
+    mask = None if record.state is State.AXIS else record.mask
+    return flags.flags_of(study, mask, record.request, record.expected_dice)
 
 
 def row_of(study: Study, record: Record) -> dict[str, Cell]:
@@ -49,6 +48,7 @@ def row_of(study: Study, record: Record) -> dict[str, Cell]:
         "flags": "; ".join(flags_of(study, record)),
         "site": organ_of_lesion(study, record),
         **asdict(density_of_lesion(study, record)),
+        "expected_dice": record.expected_dice if record.has_contour else None,
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import hashlib
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,9 +22,19 @@ class Patient:
     birth_date: str = ""
     sex: str = ""
 
+    @property
+    def identity(self) -> tuple[str, str, str] | None:
+        """Equal for the same patient and no other, as IDs are used twice. None if the scan names nobody."""
+        name = " ".join(re.findall(r"[^\s^,=]+", self.name.casefold()))
+        return (self.id.strip().casefold(), name, self.birth_date) if self.id or name else None
+
+    def is_same(self, other: Patient) -> bool | None:
+        """None if either names nobody."""
+        return self.identity == other.identity if self.identity and other.identity else None
+
     @cached_property
     def key(self) -> str | None:
-        """Equal for one patient's scans on any machine; None if the scan names nobody.
+        """What keeps one ID's scans on one side of a training split; None if the scan names nobody.
 
         Hospital numbers are short, so the hash is a slow one. It is a pseudonym, not anonymous data.
         """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +60,10 @@ class Axis:
     def length_mm(self) -> float:
         return math.dist(self.start, self.end)
 
+    @property
+    def direction(self) -> np.ndarray:
+        return np.subtract(self.end, self.start) / self.length_mm
+
     def placed_on(self, grid: Grid) -> Axis:
         """The axis laid flat on its plane of the scan, with its ends in an order that ignores the drag's."""
         if not grid.contains(self.midpoint):
@@ -83,3 +88,15 @@ class Axis:
         across = PLANES.index(self.plane)
         slices_apart = abs(grid.to_index(self.midpoint)[across] - grid.to_index(other.midpoint)[across])
         return self.plane == other.plane and bool(slices_apart <= 0.5)
+
+
+def long_and_short(axes: Sequence[Axis], grid: Grid) -> tuple[Axis, ...]:
+    """The drawn axes that stand for a lesion's long axis and, if it has one, its short axis.
+
+    They are the first and the next that runs across it on its slice, at 45 degrees or more; the longer first.
+    """
+    for other in axes[1:]:
+        cosine = other.direction @ axes[0].direction
+        if other.shares_slice_with(axes[0], grid) and abs(cosine) <= math.sqrt(0.5) + 1e-6:
+            return tuple(sorted((axes[0], other), key=lambda axis: -round(axis.length_mm, 4)))
+    return tuple(axes[:1])

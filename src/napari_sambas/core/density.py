@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_sambas.core.mask import Mask
-from napari_sambas.core.measures import axial_chords
+from napari_sambas.core.measures import chords
 from napari_sambas.core.pieces import largest_piece
 from napari_sambas.core.site import Site
 from napari_sambas.core.study import Study
@@ -23,7 +23,7 @@ class Density:
     solid_ml: float | None = None
     """The voxels of `SOLID_HU` or more. The rest of a nodule is ground glass, or its blurred edge."""
     solid_long_axis_mm: float | None = None
-    """The longest axial chord of the largest solid piece."""
+    """The long axis of the largest solid piece."""
 
 
 def density_of(study: Study, mask: Mask, site: Site) -> Density:
@@ -37,5 +37,5 @@ def density_of(study: Study, mask: Mask, site: Site) -> Density:
     if not solid:
         return Density(mean_hu, 0.0, 0.0)
     largest = Mask.of(mask.grid, largest_piece(solid.voxels), solid.box)
-    start, end = axial_chords(largest)[0]
+    start, end = chords(largest)[0]
     return Density(mean_hu, solid.volume_ml, float(np.linalg.norm(end - start)))

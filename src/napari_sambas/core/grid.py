@@ -17,6 +17,7 @@ Box = tuple[slice, ...]
 
 # A study's arrays run superior, posterior, left, so a plane's position here is the array axis across it.
 PLANES: tuple[Plane, ...] = ("axial", "coronal", "sagittal")
+THICK_SLICE_MM = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,13 @@ class Grid:
     @cached_property
     def inverse(self) -> np.ndarray:
         return np.linalg.inv(self.affine)
+
+    @property
+    def plane(self) -> Plane:
+        """The plane of acquisition of a grid in reading order: that of thick slices, or else axial."""
+        _, middle, longest = np.sort(self.spacing).round(2)
+        is_thick = longest >= THICK_SLICE_MM and longest >= 1.5 * middle
+        return PLANES[self.spacing.argmax()] if is_thick else "axial"
 
     @property
     def voxel_volume_mm3(self) -> float:

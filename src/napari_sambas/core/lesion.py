@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from napari_sambas.core.flags import flags_of
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.measures import Measures, measure
@@ -37,6 +38,11 @@ class Lesion:
     @cached_property
     def measures(self) -> Measures:
         return measure(self.mask)
+
+    @cached_property
+    def flags(self) -> tuple[str, ...]:
+        """Reasons to doubt the lesion's measures; none for a plain lesion."""
+        return flags_of(self.study, self.mask, self.request, self.expected_dice)
 
     @cached_property
     def mesh(self) -> Mesh:

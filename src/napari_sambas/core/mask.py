@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from napari_sambas.core.grid import Box, Grid
+from napari_sambas.core.pieces import TOUCHING
 from napari_sambas.core.volume import Volume
 
 
@@ -85,6 +88,35 @@ class Mask:
     def corners(self) -> np.ndarray:
         """The corners of the box, in millimetres."""
         return self.grid.crop(self.box).corners
+
+    @cached_property
+    def piece_count(self) -> int:
+        return len(self.pieces())
+
+    def pieces(self) -> list[Mask]:
+        """Its connected components, joined at edges and corners too."""
+        if not self:
+            return []
+        numbered, count = ndimage.label(self.voxels, TOUCHING)
+        return self.split(numbered) if count > 1 else [self]
+
+    def split(self, numbered: np.ndarray) -> list[Mask]:
+        """A mask for each positive number of an array over this mask's box."""
+        parts = []
+        for number, inner in enumerate(ndimage.find_objects(numbered), start=1):
+            if inner:
+                pairs = zip(self.box, inner, strict=True)
+                box = tuple(slice(a.start + b.start, a.start + b.stop) for a, b in pairs)
+                parts.append(Mask(self.grid, box, numbered[inner] == number))
+        return parts
+
+    def touches(self, other: Mask) -> bool:
+        """Whether the masks share a voxel or a voxel's face."""
+        pairs = zip(self.box, other.box, strict=True)
+        box = tuple(slice(max(p.start, q.start) - 1, min(p.stop, q.stop) + 1) for p, q in pairs)
+        if any(part.stop <= part.start for part in box):
+            return False
+        return bool((ndimage.binary_dilation(self.within(box)) & other.within(box)).any())
 
     def points(self, per_side: int | None = None) -> np.ndarray:
         """The centre of every voxel in millimetres, or of an even sample of about ``per_side`` to a side."""

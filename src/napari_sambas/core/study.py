@@ -50,7 +50,7 @@ class Study:
     warnings: tuple[str, ...] = ()
     """What opening it issued as `InputWarning`."""
     doubts: tuple[str, ...] = ()
-    """Those that bear on measures, as sentences that name no file. They flag each lesion."""
+    """Those that bear on measures, as clauses that name no file. They flag each lesion."""
     as_stored: Volume | None = None
     """The reference with its file's own values, if they had to be changed to give HU."""
 
@@ -73,5 +73,4 @@ class Study:
 
     def same_patient_as(self, other: Study) -> bool | None:
         """None if either scan names nobody, as NIfTI never does."""
-        keys = self.acquisition.patient.key, other.acquisition.patient.key
-        return None if None in keys else keys[0] == keys[1]
+        return self.acquisition.patient.is_same(other.acquisition.patient)

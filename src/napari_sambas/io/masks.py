@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
 
-from napari_sambas.core.errors import InputError, InputWarning
+from napari_sambas.core.errors import InputError
 from napari_sambas.core.study import Study
 from napari_sambas.io.dicom.files import is_dicom
 from napari_sambas.io.finding import NamedMask, Pieces
+from napari_sambas.io.images.notes import warn
 from napari_sambas.io.nifti.header import mark_of
 from napari_sambas.io.nifti.labels import read_labels
 from napari_sambas.io.nifti.names import is_nifti_file, role_of
 from napari_sambas.io.open import existing
 from napari_sambas.io.placement import placed, sampled, union
+from napari_sambas.io.separating import separated
 
 __all__ = ["NamedMask", "holds_masks", "read_masks"]
 
 
 def read_masks(path: str | Path, study: Study) -> list[NamedMask]:
-    """The file's lesions on the study's grid, placed by patient coordinates. They may overlap."""
+    """The file's lesions on the study's grid, placed by patient coordinates. They may overlap.
+
+    A label from another program gives a lesion for each of its separate pieces.
+    """
     with existing(path) as path:
-        found = [(name, kept) for name, pieces in _read(path, study) if (kept := list(filter(None, pieces)))]
+        labels, ours = _read(path, study)
+    found = [(name, kept) for name, pieces in labels if (kept := list(filter(None, pieces)))]
     if not found:
         raise InputError("The mask file is empty: it marks no voxel.")
     grid, masks, cut = study.grid, [], 0
@@ -32,9 +37,8 @@ def read_masks(path: str | Path, study: Study) -> list[NamedMask]:
     if not any(each.mask for each in masks):
         raise InputError("The masks lie outside this scan. They belong to another one.")
     if cut:
-        message = f"Masks that reach outside the scan ({cut} of {len(masks)}) were cut at its edge."
-        warnings.warn(message, InputWarning, stacklevel=2)
-    return [each for each in masks if each.mask]
+        warn(f"Masks that reach outside the scan ({cut} of {len(masks)}) were cut at its edge.")
+    return [each for label in masks if label.mask for each in ([label] if ours else separated(label))]
 
 
 def holds_masks(path: str | Path) -> bool:
@@ -49,13 +53,14 @@ def holds_masks(path: str | Path) -> bool:
     return is_region_file(path)
 
 
-def _read(path: Path, study: Study) -> list[Pieces]:
+def _read(path: Path, study: Study) -> tuple[list[Pieces], bool]:
+    """The labels, and whether this product wrote them, so that each is one lesion whatever its pieces."""
     if is_nifti_file(path):
-        return [(each.name, [each.mask]) for each in read_labels(path, study)]
+        return [(each.name, [each.mask]) for each in read_labels(path, study)], mark_of(path) == "lesions"
     if not is_dicom(path):
         raise InputError(
             "Masks are read from one NIfTI, DICOM SEG or RTSTRUCT file, and this is none of them."
         )
-    from napari_sambas.io.dicom.masks.read import read_regions
+    from napari_sambas.io.dicom.masks.read import is_ours, read_regions
 
-    return read_regions(path, study)
+    return read_regions(path, study), is_ours(path)

@@ -36,13 +36,7 @@ def sampled(mask: Mask, grid: Grid, nudge_mm: np.ndarray = NUDGE_MM) -> Mask:
     return Mask.of(grid, voxels, box)
 
 
-def touch(a: Mask, b: Mask) -> bool:
-    """Whether the masks share a voxel or a voxel's face."""
-    pairs = zip(a.box, b.box, strict=True)
-    box = tuple(slice(max(p.start, q.start) - 1, min(p.stop, q.stop) + 1) for p, q in pairs)
-    if any(part.stop <= part.start for part in box):
-        return False
-    return bool((ndimage.binary_dilation(a.within(box)) & b.within(box)).any())
+touch = Mask.touches  # Until its caller has moved.
 
 
 def union(masks: Sequence[Mask], grid: Grid) -> Mask:

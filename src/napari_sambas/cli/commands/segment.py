@@ -65,7 +65,8 @@ def segment(
         opened, [Finding(f"Lesion {n}", one.mask, one.request.axes) for n, one in numbered], output, format
     )
     rows = [_row(label, lesion) for label, lesion in numbered]
-    typer.echo(json.dumps(rows, indent=2) if as_json else "\n".join(map(_sentence, rows)))
+    sentences = (_sentence(row, opened.grid.plane) for row in rows)
+    typer.echo(json.dumps(rows, indent=2) if as_json else "\n".join(sentences))
 
 
 def _parsed(text: str) -> "sambas.Axis":
@@ -77,24 +78,21 @@ def _parsed(text: str) -> "sambas.Axis":
 
 
 def _row(label: int, lesion: "sambas.Lesion") -> dict[str, Any]:
-    crosses_gap = lesion.study.crosses_gap(lesion.mask)
-    if crosses_gap:
-        message = f"Lesion {label} crosses a gap between slices, so its measures are estimates."
-        warnings.warn(message, InputWarning, stacklevel=1)
-    if not lesion.mask:
-        warnings.warn(
-            f"Lesion {label} is empty: earlier lesions hold all its voxels.", InputWarning, stacklevel=1
-        )
+    for flag in lesion.flags:
+        if flag not in lesion.study.doubts:  # Opening has warned of those.
+            warnings.warn(f"Lesion {label}: {flag}.", InputWarning, stacklevel=1)
     return {
         "label": label,
         **asdict(lesion.measures),
         "snapped": bool(lesion.snapped),
-        "crosses_gap": crosses_gap,
+        "crosses_gap": lesion.study.crosses_gap(lesion.mask),
+        "flags": list(lesion.flags),
+        "expected_dice": round(float(lesion.expected_dice), 6),
     }
 
 
-def _sentence(row: dict[str, Any]) -> str:
+def _sentence(row: dict[str, Any], plane: str) -> str:
     return (
-        "Lesion {label}: {volume_ml:.3f} mL, axial {long_axis_mm:.1f} x {short_axis_mm:.1f} mm, "
+        "Lesion {label}: {volume_ml:.3f} mL, {plane} {long_axis_mm:.1f} x {short_axis_mm:.1f} mm, "
         "3D diameter {diameter_3d_mm:.1f} mm"
-    ).format(**row)
+    ).format(**row, plane=plane)

@@ -38,12 +38,13 @@ def study_of(
     unknown: str,
     stated: Modality | None,
     named: Modality | None = None,
+    calibrated: bool = False,
 ) -> Study:
     """``stated`` is the user's or DICOM's word for the modality, and ``named`` what a file's name says."""
     channel = modality_in(chosen[0].contrast or "")
     # Several contrasts are MR whatever their values, while one "t1" may be a CT's time point.
     stated = stated or (channel if channel != "MR" or len(chosen) > 1 else None)
-    modality, reference = identified(volumes[0], stated, channel or named)
+    modality, reference = identified(volumes[0], stated, channel or named, calibrated)
     images = on_one_grid(names_of(chosen, modality, unknown), [reference, *volumes[1:]])
     return Study(images, modality, source, as_stored=None if reference is volumes[0] else volumes[0])
 

@@ -50,20 +50,25 @@ def modality_in(name: str) -> Modality | None:
     return None
 
 
-def identified(image: Volume, stated: Modality | None, named: Modality | None) -> tuple[Modality, Volume]:
+def identified(
+    image: Volume, stated: Modality | None, named: Modality | None, calibrated: bool = False
+) -> tuple[Modality, Volume]:
     """The image's modality, and the image with a CT's values in HU.
 
     What the user or DICOM ``stated`` is final. What a name says yields to values that clearly say otherwise.
+    The values of a ``calibrated`` CT, as DICOM's is, are changed only if they are clearly not HU.
     """
     if stated in ("MR", "PET"):
         return stated, image
     values = _unpadded(thinned(image.array))
     said = stated or named
-    if _is_shifted_ct(values, named_ct=said == "CT") and said in ("CT", None):
+    if _is_shifted_ct(values, named_ct=said == "CT" and not calibrated) and said in ("CT", None):
         warn(f"The CT is stored as HU + {STORED_OFFSET}, and is read as HU.")
         if said is None:
             _doubt("CT", f"its values look like HU + {STORED_OFFSET}")
         return "CT", _in_hu(image, STORED_OFFSET)
+    if stated and calibrated:
+        return stated, image
     if said == "CT":
         # A crop of soft tissue has no negative values, and neither has a windowed picture.
         plausible = np.ptp(values) > 50 and _tissue_share(values) > 0.25
@@ -84,7 +89,7 @@ def identified(image: Volume, stated: Modality | None, named: Modality | None) -
 def _doubt(modality: Modality, why: str) -> None:
     warn(
         f"The scan is read as {modality}, which is in doubt: {why}. Set it with --modality.",
-        doubt=f"The scan is read as {modality}, which is in doubt.",
+        doubt=f"the scan is read as {modality}, which is in doubt",
     )
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 
@@ -20,12 +21,19 @@ def warn(message: str, doubt: str = "") -> None:
     warnings.warn(message, InputWarning, stacklevel=2)
 
 
-def with_notes(read: Callable[[], Study]) -> Study:
-    """The study that ``read`` gives, with what it warned of."""
+@contextmanager
+def noted() -> Iterator[dict[str, str]]:
+    """Collects what this thread warns of within the block: each message, with its doubt."""
     notes: dict[str, str] = {}
     token = _notes.set(notes)
     try:
-        study = read()
+        yield notes
     finally:
         _notes.reset(token)
+
+
+def with_notes(read: Callable[[], Study]) -> Study:
+    """The study that ``read`` gives, with what it warned of."""
+    with noted() as notes:
+        study = read()
     return replace(study, warnings=tuple(notes), doubts=tuple(dict.fromkeys(filter(None, notes.values()))))

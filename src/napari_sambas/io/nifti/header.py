@@ -52,12 +52,12 @@ class NiftiHeader:
         if not self.oriented:
             warn(
                 f"{name} has neither sform nor qform, so left and right are unknown.",
-                doubt="The scan's left and right are unknown.",
+                doubt="the scan's left and right are unknown",
             )
         elif geometry["sform_code"] and geometry["qform_code"] and not self._forms_agree():
             warn(
                 f"The sform and qform of {name} differ. The sform is used, and masks keep both.",
-                doubt="The scan's sform and qform differ.",
+                doubt="the scan's sform and qform differ",
             )
 
     def _forms_agree(self) -> bool:

@@ -10,18 +10,17 @@ from scipy import ndimage
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.mask import Mask, bounding_box
-from napari_sambas.core.pieces import TOUCHING
 from napari_sambas.core.study import MR_CONTRASTS, Study
 from napari_sambas.core.volume import Volume
 from napari_sambas.io.finding import NamedMask
 from napari_sambas.io.nifti.header import mark_of, read_header, stem_of
 from napari_sambas.io.nifti.names import dataset_labels, role_of
 from napari_sambas.io.nifti.voxels import read_volumes
-from napari_sambas.io.placement import touch, union
+from napari_sambas.io.placement import union
+from napari_sambas.io.separating import lesions_in
 
 MOST_LABELS = 1000
 BRATS_OEDEMA, DECATHLON_OEDEMA = 2, 1
-SMALLEST_CORE_ML = 0.05
 
 
 def read_labels(path: Path, study: Study) -> list[NamedMask]:
@@ -80,7 +79,7 @@ def _is_brats(path: Path, study: Study, masks: dict[int, Mask]) -> bool:
     if not ((named and beside) or set(masks) == {1, 2, 4}):
         return False
     # Parts of a tumour touch each other, where separate lesions do not.
-    if not any(touch(a, b) for a, b in combinations(masks.values(), 2)):
+    if not any(a.touches(b) for a, b in combinations(masks.values(), 2)):
         return False
     if 4 not in masks and _outermost(masks) == DECATHLON_OEDEMA:
         raise InputError(
@@ -99,17 +98,5 @@ def _outermost(masks: dict[int, Mask]) -> int:
 
 
 def _cores(parts: list[Mask]) -> list[NamedMask]:
-    """Pieces that touch after one dilation, largest first. Specks join the nearest piece."""
-    core = union(parts, parts[0].grid)
-    numbered, _ = ndimage.label(ndimage.binary_dilation(core.voxels), TOUCHING)
-    numbered *= core.voxels
-    counts = np.bincount(numbered[core.voxels])
-    kept = counts >= min(1000 * SMALLEST_CORE_ML / core.grid.voxel_volume_mm3, counts.max())
-    if counts[~kept].any():
-        nearest = ndimage.distance_transform_edt(~kept[numbered], core.grid.spacing, False, True)
-        numbered = numbered[tuple(nearest)] * core.voxels
-    order = [number for number in np.argsort(-counts, kind="stable") if kept[number]]
-    return [
-        NamedMask(f"Tumour core {rank}", Mask.of(core.grid, numbered == number, core.box))
-        for rank, number in enumerate(order, start=1)
-    ]
+    cores = lesions_in(union(parts, parts[0].grid))
+    return [NamedMask(f"Tumour core {rank}", core) for rank, core in enumerate(cores, start=1)]

@@ -10,7 +10,9 @@ from highdicom import sr
 from pydicom.dataset import Dataset
 from pydicom.sr.coding import Code
 
-from napari_sambas.core.measures import axial_chords, measure
+from napari_sambas.core.axis import long_and_short
+from napari_sambas.core.grid import Grid
+from napari_sambas.core.measures import chords, measure
 from napari_sambas.io.dicom.exports import derived
 from napari_sambas.io.dicom.exports.derived import Region, item
 from napari_sambas.io.dicom.frames import LPS_TO_RAS, Frame
@@ -31,13 +33,17 @@ PROCEDURES = {
 ANY_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 
 
-def measurement_report(stack: Stack, regions: Sequence[Region]) -> Dataset:
+def measurement_report(stack: Stack, grid: Grid, regions: Sequence[Region]) -> Dataset:
     """A lesion's axes are its contour's, with the drawn lines beside them; without a contour, the drawn."""
     device = sr.DeviceObserverIdentifyingAttributes(derived.uid_for("device"), name=derived.PRODUCT)
     content = sr.MeasurementReport(
         sr.ObservationContext(observer_device_context=sr.ObserverContext(DEVICE, device)),
         PROCEDURES.get(stack.tags.code("Modality"), ANY_PROCEDURE),
-        [_Group(stack, region).content() for region in regions if region.sections or region.finding.axes],
+        [
+            _Group(stack, grid, region).content()
+            for region in regions
+            if region.sections or region.finding.axes
+        ],
     )
     series = derived.new_series("Lesion measurements", 9003)
     return sr.Comprehensive3DSR(
@@ -48,6 +54,8 @@ def measurement_report(stack: Stack, regions: Sequence[Region]) -> Dataset:
 @dataclass(frozen=True)
 class _Group:
     stack: Stack
+    grid: Grid
+    """The study's."""
     region: Region
 
     def content(self) -> sr.MeasurementsAndQualitativeEvaluations:
@@ -70,12 +78,11 @@ class _Group:
         if mask:
             measures = measure(mask)
             yield sr.Measurement(VOLUME, round(measures.volume_ml, 6), MILLILITRE)
-            yield from map(self._line, (LONG_AXIS, SHORT_AXIS), axial_chords(mask))
+            yield from map(self._line, (LONG_AXIS, SHORT_AXIS), chords(mask))
             yield sr.Measurement(DIAMETER_3D, round(measures.diameter_3d_mm, 4), MILLIMETRE)
         else:
-            names[0] = LONG_AXIS
-            beside = [at for at, axis in enumerate(axes) if at and axis.plane == axes[0].plane]
-            names = [SHORT_AXIS if at in beside[:1] else name for at, name in enumerate(names)]
+            for name, axis in zip((LONG_AXIS, SHORT_AXIS), long_and_short(axes, self.grid), strict=False):
+                names[axes.index(axis)] = name
         yield from map(self._line, names, (axis.ends for axis in axes))
 
     def _line(self, name: Code, ends: np.ndarray) -> sr.Measurement:

@@ -33,7 +33,9 @@ def write_dicom(
             dataset = segmentation(stack, regions, every_slice)
         else:
             dataset = (
-                structure_set(stack, regions) if format == "rtstruct" else measurement_report(stack, regions)
+                structure_set(stack, regions)
+                if format == "rtstruct"
+                else measurement_report(stack, study.grid, regions)
             )
         dataset.update(patient_and_study(stack))
         dataset.save_as(path, enforce_file_format=True)

@@ -11,6 +11,7 @@ from napari_sambas.io.dicom.files import Files
 from napari_sambas.io.dicom.instance import patient_of, read_instance
 from napari_sambas.io.dicom.masks.rtstruct import read_rtstruct
 from napari_sambas.io.dicom.masks.seg import read_seg
+from napari_sambas.io.dicom.series.scan import PRODUCT
 from napari_sambas.io.dicom.series.stack import Stack
 from napari_sambas.io.dicom.series.study import DicomSource
 from napari_sambas.io.dicom.tags import Tags
@@ -21,6 +22,12 @@ SERIES_PATH_IN_RTSTRUCT = (
     "RTReferencedStudySequence",
     "RTReferencedSeriesSequence",
 )
+
+
+def is_ours(path: Path) -> bool:
+    """Whether this product wrote the SEG or RTSTRUCT."""
+    header = read_instance(Files(()), str(path))
+    return header is not None and header[1].code("ManufacturerModelName") == PRODUCT
 
 
 def is_region_file(path: Path) -> bool:
@@ -52,8 +59,7 @@ def _stack_drawn_on(tags: Tags, study: Study) -> Stack | None:
     series |= _codes(tags, SERIES_PATH_IN_RTSTRUCT, "SeriesInstanceUID")
     if stack.tags.code("SeriesInstanceUID") in series:
         return stack
-    ids = {patient_of(tags).id.casefold(), study.acquisition.patient.id.casefold()}
-    if len(ids) > 1 and all(ids):
+    if patient_of(tags).is_same(study.acquisition.patient) is False:
         raise InputError("The masks belong to another patient than the open scan.")
     spaces = _codes(tags, (), "FrameOfReferenceUID") | _codes(
         tags, SERIES_PATH_IN_RTSTRUCT[:1], "FrameOfReferenceUID"

@@ -46,9 +46,7 @@ def _holds(stack: Stack, name: str | None) -> bool:
 
 def _person(tags: Tags) -> Hashable:
     """Studies that name nobody are never taken for one patient's."""
-    patient = patient_of(tags)
-    named = patient.id or patient.name
-    return (patient.id, patient.name.casefold(), patient.birth_date) if named else _study(tags)
+    return patient_of(tags).identity or _study(tags)
 
 
 def _study(tags: Tags) -> tuple[str, str, str]:

@@ -31,7 +31,7 @@ from napari_sambas.io.nifti.voxels import NiftiSource
 
 PROGRESS_STEPS = 1000
 MODALITY_CODES: dict[str, Modality] = {"CT": "CT", "MR": "MR", "PT": "PET"}
-IMAGES_LOST = "Some of the scan's images were left out, so slices may be missing."
+IMAGES_LOST = "some of the scan's images were left out, so slices may be missing"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def open_dicom(
         source = DicomSource(opened[0].stack, files.on_disk([*found.names, str(path.absolute())]))
     _warn_of_reservations(chosen, opened, found, asked=bool(series) or isinstance(contrasts, Mapping))
     stated = modality or MODALITY_CODES.get(source.stack.tags.code("Modality"))
-    study = assemble.study_of(chosen, volumes, source, "series", stated)
+    study = assemble.study_of(chosen, volumes, source, "series", stated, calibrated=True)
     return replace(study, acquisition=_acquisition([entry.stack for entry in opened]))
 
 
