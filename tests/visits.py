@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
-from phantoms import centred_grid
+from phantoms import centred_grid, ellipsoid, scan_of
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -51,3 +51,20 @@ def ends(number, radius, pose=None):
 
 def axis(number, radius, pose=None):
     return Axis(*ends(number, radius, pose))
+
+
+FINE, SAGITTAL = centred_grid((110, 64, 30), (0.7, 0.62, 1.5)), centred_grid((12, 60, 70), (4.0, 0.8, 0.8))
+UNCHANGED = {
+    "dab": ("recist", FINE, [[(7, (-20, 0, 0)), (1.5, (0, 0, 0))], [((9, 6, 5), (22, 3, 0))]]),
+    "staggered": ("recist", FINE, [[(10, (-22, 0, -7)), (10, (22, 0, 7))]]),
+    "accepted": ("rano", FINE, [[((11, 8, 7), (0.2, 0.3, 0))]]),
+    "sagittal": ("recist", SAGITTAL, [[((8, 8, 20), (0, 0, 0))]]),
+}
+"""The follow-ups in followup/saved, as version 1 saved them: criteria, grid and each lesion's ellipsoids."""
+
+
+def unchanged(name, seed):
+    """A visit's study, and its lesions' voxels in RAS order. Only the noise differs between visits."""
+    _, grid, lesions = UNCHANGED[name]
+    masks = [np.any([ellipsoid(grid, *part) for part in parts], axis=0) for parts in lesions]
+    return study_from_array(scan_of(np.any(masks, axis=0), seed=seed), grid.affine), masks

@@ -22,7 +22,7 @@ GRID = Volume(np.zeros((90, 80, 30)), centred_grid((90, 80, 30), (0.8, 0.8, 2.0)
 
 def solid(voxels):
     mask = Mask.of(GRID, voxels)
-    return measured_solid(mask, Basis.ENHANCING, measure(mask))
+    return measured_solid(mask, Basis.ENHANCING, measure(mask), "axial")
 
 
 def test_a_solid_lesion_keeps_its_own_axes_despite_a_speck():

@@ -83,7 +83,7 @@ def _renumbered(case: Case) -> Case:
     followed = case.visit.followed
     numbers, names = ({getattr(entry, field) for entry in followed.values()} for field in ("number", "name"))
     for record in case.lesions:
-        if record.id not in followed and record.number in numbers:
+        if record.id not in followed and (record.number in numbers or record.name in names):
             blank = case.blank()
             name = blank.name if record.name in (f"Lesion {record.number}", *names) else record.name
             case = case.with_lesion(replace(record, number=blank.number, name=name))

@@ -7,9 +7,9 @@ from scipy import ndimage
 from skimage.measure import find_contours
 
 from napari_sambas.core.axis import Axis, as_point
-from napari_sambas.core.grid import Grid
+from napari_sambas.core.grid import PLANES, Grid, Plane
 from napari_sambas.core.mask import Mask
-from napari_sambas.core.measures import Measures, axial_chords
+from napari_sambas.core.measures import Measures, chords
 from napari_sambas.followup.visit import Basis, Measured
 from napari_sambas.response.sizes import GONE, Size
 
@@ -22,37 +22,49 @@ _END_SHARE = 0.3
 _WITHIN_SHARE = 0.9
 
 
-def measured_solid(solid: Mask, basis: Basis, of: Measures) -> Measured:
-    """The contour's own axes where they stay within it, else the crossing pair with the largest product."""
+def measured_solid(solid: Mask, basis: Basis, of: Measures, plane: Plane) -> Measured:
     if not solid:
         return Measured(basis, GONE, (), (), of)
-    filled, cavities = _cavities(solid)
-    chords = axial_chords(filled)
-    if not all(_lies_within(filled, cavities, chord) for chord in chords):
-        areas = filled.voxels.sum(axis=(1, 2))
-        grid = solid.grid.crop(solid.box)
-        largest = [int(at) for at in np.argsort(-areas, kind="stable")[:_MOST_SLICES] if areas[at]]
-        chords = max((_best_cross(filled.voxels[at], at, grid) for at in largest), key=_product)
-    long, short = sorted((Axis.between(chord, "axial") for chord in chords), key=lambda axis: -axis.length_mm)
-    size = Size(long.length_mm, short.length_mm, solid.volume_ml, slices_of(solid))
-    outlines = tuple(tuple(map(as_point, line.round(2))) for line in outlines_at(solid, long.midpoint))
+    long, short = (Axis.between(chord, plane) for chord in solid_chords(solid, plane))
+    size = Size(long.length_mm, short.length_mm, solid.volume_ml, slices_of(solid, plane))
+    outlines = tuple(tuple(map(as_point, line.round(2))) for line in outlines_at(solid, long))
     return Measured(basis, size, (long, short), outlines, of)
 
 
-def slices_of(mask: Mask) -> int:
-    return int(mask.voxels.any(axis=(1, 2)).sum())
+def solid_chords(solid: Mask, plane: Plane) -> list[np.ndarray]:
+    """The contour's own axes where they stay within it, else the crossing pair with the largest product."""
+    filled, cavities = _cavities(_stacked(solid, plane))
+    found = chords(filled, "axial")
+    if not all(_lies_within(filled, cavities, chord) for chord in found):
+        areas = filled.voxels.sum(axis=(1, 2))
+        grid = filled.grid.crop(filled.box)
+        largest = [int(at) for at in np.argsort(-areas, kind="stable")[:_MOST_SLICES] if areas[at]]
+        found = max((_best_cross(filled.voxels[at], at, grid) for at in largest), key=_product)
+    return sorted(found, key=lambda chord: -float(np.linalg.norm(chord[1] - chord[0])))
 
 
-def outlines_at(mask: Mask, point: np.ndarray) -> list[np.ndarray]:
-    """Closed lines round the mask on the axial slice of one of its points, in RAS."""
+def slices_of(mask: Mask, plane: Plane) -> int:
+    return int(_stacked(mask, plane).voxels.any(axis=(1, 2)).sum())
+
+
+def outlines_at(mask: Mask, axis: Axis) -> list[np.ndarray]:
+    """Closed lines round the mask on the slice of one of its axes, in RAS."""
+    mask = _stacked(mask, axis.plane)
     grid = mask.grid.crop(mask.box)
-    at = round(grid.to_index(point)[0])
+    at = round(grid.to_index(axis.midpoint)[0])
     lines = find_contours(np.pad(mask.voxels[at], 1), 0.5)
     return [grid.to_world(np.insert(line - 1, 0, at, axis=1)) for line in lines]
 
 
+def _stacked(mask: Mask, plane: Plane) -> Mask:
+    """The same voxels with the plane's slices along the first array axis, where axial ones are."""
+    order = sorted(range(3), key=lambda along: along != PLANES.index(plane))
+    grid = Grid(tuple(mask.grid.shape[along] for along in order), mask.grid.affine[:, [*order, 3]])
+    return Mask(grid, tuple(mask.box[along] for along in order), mask.voxels.transpose(order))
+
+
 def _cavities(mask: Mask) -> tuple[Mask, np.ndarray]:
-    """The mask with its specks filled, and the holes that are left on its axial slices."""
+    """The mask with its specks filled, and the holes that are left on its slices."""
     in_plane = np.zeros((3, 3, 3), bool)
     in_plane[1] = ndimage.generate_binary_structure(2, 1)
     holes, _ = ndimage.label(ndimage.binary_fill_holes(mask.voxels, in_plane) & ~mask.voxels, in_plane)
@@ -70,8 +82,8 @@ def _lies_within(mask: Mask, cavities: np.ndarray, chord: np.ndarray) -> bool:
     return bool(inside.mean() >= _WITHIN_SHARE and not hollow.any())
 
 
-def _product(chords: tuple[np.ndarray, np.ndarray]) -> float:
-    return float(np.prod([np.linalg.norm(chord[1] - chord[0]) for chord in chords]))
+def _product(cross: tuple[np.ndarray, np.ndarray]) -> float:
+    return float(np.prod([np.linalg.norm(chord[1] - chord[0]) for chord in cross]))
 
 
 def _best_cross(section: np.ndarray, at: int, grid: Grid) -> tuple[np.ndarray, np.ndarray]:

@@ -105,7 +105,7 @@ def preview(reading: Reading, case: Case, lesion_id: str, basis: Basis) -> tuple
         raise InputError(f"{record.name} has no contour to measure.")
     if basis is Basis.ENHANCING:
         solid = enhancing_part(reading.study, enhancement_maps(reading), solid)
-    return solid, measured_solid(solid, basis, record.measures)
+    return solid, measured_solid(solid, basis, record.measures, case.visit.plane_of(record))
 
 
 def accept(reading: Reading, lesion_id: str, measured: Measured) -> None:

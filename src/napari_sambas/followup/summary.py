@@ -13,11 +13,12 @@ from napari_sambas.case.sites import organ_of_lesion
 from napari_sambas.case.table import flags_of
 from napari_sambas.core.axis import Axis, as_point
 from napari_sambas.core.errors import InputError
-from napari_sambas.core.measures import axial_chords
+from napari_sambas.core.grid import Plane
+from napari_sambas.core.measures import chords, measure
 from napari_sambas.core.study import MR_CONTRASTS, Study
 from napari_sambas.followup.enhancing import outlines_at, slices_of
 from napari_sambas.followup.picture import picture_of
-from napari_sambas.followup.visit import Basis, Entry, Picture, Summary
+from napari_sambas.followup.visit import OTHER_MODEL, Basis, Entry, Measured, Picture, Summary
 from napari_sambas.response.course import Course
 from napari_sambas.response.criteria import CRITERIA, Criteria
 from napari_sambas.response.organs import organ_of
@@ -88,20 +89,29 @@ def needs_acceptance(case: Case, record: Record) -> bool:
 def _first_entry(study: Study, case: Case, record: Record) -> Entry:
     note, organ = case.visit.note(record.id), organ_of_lesion(study, record)
     organ = note.organ if organ == "other" else organ
-    return Entry(
-        record.id, record.number, record.name, organ, note.target, note.fragment_of, enhancing=note.enhancing
+    own = (
+        record.axes if record.state is State.AXIS else (accepted := _accepted(case, record)) and accepted.axes
     )
+    lasting = (record.id, record.number, record.name, organ, note.target, note.fragment_of)
+    return Entry(
+        *lasting, enhancing=note.enhancing, plane=own[0].plane if own else case.visit.plane_of(record)
+    )
+
+
+def _accepted(case: Case, record: Record) -> Measured | None:
+    accepted = case.visit.accepted(record)
+    return accepted if accepted and criteria_of(case).enhancing else None
 
 
 def _entry(study: Study, case: Case, first: Entry) -> Entry:
     note, record = case.visit.note(first.id), case.find(first.id)
     lasting = (first.id, first.number, first.name, first.organ, first.target, first.fragment_of)
-    entry = Entry(*lasting, place=note.place, enhancing=first.enhancing)
+    entry = Entry(*lasting, place=note.place, enhancing=first.enhancing, plane=first.plane)
     if record is None:
         return replace(entry, basis=note.verdict, size=VERDICTS.get(note.verdict))
     if record.is_draft:
         return entry
-    basis, size = _size(case, record)
+    basis, size = _size(case, record, first.plane)
     middle = record.mask.points(per_side=16).mean(axis=0) if record.has_contour else record.axes[0].midpoint
     return replace(
         entry,
@@ -109,31 +119,54 @@ def _entry(study: Study, case: Case, first: Entry) -> Entry:
         basis=basis,
         size=size and replace(size, progressed=note.progressed),
         place=as_point(middle),
-        flags=(*flags_of(study, record), *_doubts(case, record, basis, first)),
+        flags=(*flags_of(study, record), *_doubts(case, record, basis, first.plane)),
         versions=record.versions,
     )
 
 
-def _doubts(case: Case, record: Record, basis: Basis, before: Entry) -> list[str]:
-    """Why the change since the last visit may not be the lesion's own."""
+def _doubts(case: Case, record: Record, basis: Basis, plane: Plane) -> list[str]:
+    """Why the change since it was last measured may not be the lesion's own."""
     doubts = []
-    if doubt := case.visit.doubt(record.id, record):
-        doubts.append(f"confirmed as proposed, with a doubt: {doubt[0].lower()}{doubt[1:-1]}")
-    if basis is not before.basis and basis.is_measured and before.basis.is_measured:
+    if (doubt := case.visit.doubt(record.id, record)) not in ("", OTHER_MODEL):
+        doubts.append(f"confirmed as proposed, with a doubt: {_clause(doubt)}")
+    entries = (entry for visit in reversed(case.visit.earlier) for entry in visit.entries)
+    before = next((entry for entry in entries if entry.id == record.id and entry.basis.is_measured), None)
+    if before is None or not basis.is_measured:
+        return doubts
+    if basis is not before.basis:
         doubts.append(f"measured by its {basis}, and before by its {before.basis}")
+    elif basis is Basis.DRAWN:
+        if record.axes[0].plane != plane:
+            doubts.append(f"drawn in the {record.axes[0].plane} plane, and first in the {plane}")
+    elif (
+        record.versions.product
+        and before.versions.product
+        and record.versions.models != before.versions.models
+    ):
+        doubts.append(_clause(OTHER_MODEL))
+    if basis is not Basis.DRAWN and plane != record.mask.grid.plane:
+        doubts.append(
+            f"measured in the {plane} plane as at first, though this scan is {record.mask.grid.plane}"
+        )
     return doubts
 
 
-def _size(case: Case, record: Record) -> tuple[Basis, Size | None]:
+def _clause(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:-1]
+
+
+def _size(case: Case, record: Record, plane: Plane) -> tuple[Basis, Size | None]:
     if record.state is State.AXIS:
-        long, *short = sorted((axis.length_mm for axis in record.drawn_axes), reverse=True)
+        long, *short = (axis.length_mm for axis in record.drawn_axes)
         return Basis.DRAWN, Size(long, short[0] if short else None)
     if needs_acceptance(case, record):
         return Basis.OPEN, PRESENT if case.visit.earlier else None
-    if (accepted := case.visit.accepted(record)) and criteria_of(case).enhancing:
+    if accepted := _accepted(case, record):
         return accepted.basis, accepted.size
-    measures = record.measures
-    size = Size(measures.long_axis_mm, measures.short_axis_mm, measures.volume_ml, slices_of(record.mask))
+    measures = record.measures if plane == record.mask.grid.plane else measure(record.mask, plane)
+    size = Size(
+        measures.long_axis_mm, measures.short_axis_mm, measures.volume_ml, slices_of(record.mask, plane)
+    )
     return Basis.CONTOUR, size
 
 
@@ -145,9 +178,9 @@ def _picture(study: Study, case: Case, entry: Entry) -> Picture | None:
         return picture_of(study, entry.place, organ=organ) if study.grid.contains(entry.place) else None
     if entry.basis is Basis.DRAWN:
         return picture_of(study, record.axes[0].midpoint, record.drawn_axes, organ=organ)
-    if (accepted := case.visit.accepted(record)) and criteria_of(case).enhancing and accepted.axes:
+    if (accepted := _accepted(case, record)) and accepted.axes:
         places = [point for line in accepted.outlines for point in line]
         middle = (np.min(places, axis=0) + np.max(places, axis=0)) / 2
         return picture_of(study, middle, accepted.axes, accepted.outlines, organ)
-    axes = [Axis.between(chord, "axial") for chord in axial_chords(record.mask)]
-    return picture_of(study, axes[0].midpoint, axes, outlines_at(record.mask, axes[0].midpoint), organ)
+    axes = [Axis.between(chord, entry.plane) for chord in chords(record.mask, entry.plane)]
+    return picture_of(study, axes[0].midpoint, axes, outlines_at(record.mask, axes[0]), organ)

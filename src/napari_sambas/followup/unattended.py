@@ -9,6 +9,7 @@ from pathlib import Path
 from napari_sambas.case.reading import Reading
 from napari_sambas.case.saves.store import Store
 from napari_sambas.core.errors import InputError, InputWarning
+from napari_sambas.core.mask import Mask
 from napari_sambas.core.study import Study
 from napari_sambas.followup import steps
 from napari_sambas.followup.comparison import compare
@@ -60,8 +61,11 @@ def masked_reading(
             steps.accept(
                 reading, record.id, steps.preview(reading, reading.case, record.id, Basis.CONTOUR)[1]
             )
-    for key in reading.case.visit.followed if absent_is_gone else ():
+    for key in reading.case.visit.followed:
         place = reading.case.visit.note(key).place
-        if not reading.case.find(key) and place and study.grid.contains(place):
+        if reading.case.find(key) or not (place and study.grid.contains(place)):
+            continue
+        # Of lesions that merged, one counts as the whole mass and the others as gone.
+        if absent_is_gone or any(Mask.at(study.grid, place) & record.mask for record in reading.case.lesions):
             steps.mark(reading, key, Basis.GONE)
     return reading

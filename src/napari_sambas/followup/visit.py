@@ -10,10 +10,12 @@ from functools import cached_property
 
 from napari_sambas.case.record import Record, Versions
 from napari_sambas.core.axis import Axis, Point
+from napari_sambas.core.grid import Plane
 from napari_sambas.core.measures import Measures
 from napari_sambas.response.sizes import Size
 
 Line = tuple[tuple[float, float], ...]
+OTHER_MODEL = "Another model made its earlier contour, so its size may differ without any change."
 
 
 class Basis(StrEnum):
@@ -74,7 +76,7 @@ class Picture:
     """Left, top, width and height."""
     outlines: tuple[Line, ...]
     axes: tuple[Line, ...]
-    plane: str
+    plane: Plane
     slice: int
 
 
@@ -95,6 +97,8 @@ class Entry:
     versions: Versions = field(default_factory=Versions)
     picture: Picture | None = None
     enhancing: bool = True
+    plane: Plane = "axial"
+    """Where its diameters lie. That of its first visit holds for the later ones."""
 
 
 @dataclass(frozen=True)
@@ -151,7 +155,17 @@ class Visit:
         measured = self.note(record.id).measured
         if measured is None or measured.of != record.measures:
             return None
+        if (first := self._origin(record)) and any(axis.plane != first.plane for axis in measured.axes):
+            return None
         return measured if self.enhances(record.id) or measured.basis is Basis.CONTOUR else None
+
+    def plane_of(self, record: Record) -> Plane:
+        """Diameters are comparable only in one plane, so a lesion keeps that of its first visit."""
+        return first.plane if (first := self._origin(record)) else record.mask.grid.plane
+
+    def _origin(self, record: Record) -> Entry | None:
+        """The earlier lesion that it is, or is a fragment of."""
+        return self.followed.get(self.note(record.id).fragment_of or record.id)
 
     def enhances(self, lesion_id: str) -> bool:
         """As the reader said where the lesion was first seen."""

@@ -29,6 +29,7 @@ from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.site import SITES
 from napari_sambas.core.stroke import Edit, Paint, Stroke
+from napari_sambas.followup.migration import remeasured
 from napari_sambas.followup.saving import described_visit, read_visit
 from napari_sambas.models.files import UI_NETS, weights_file
 
@@ -105,11 +106,12 @@ def read_case(path: Path, scan_key: str, grid: Grid) -> Case:
         is_first_version = about["format_version"] == 1
         about = _from_version_1(about) if is_first_version else about
         lesions = tuple(_record(lesion, voxels, grid) for lesion in about["lesions"])
+        visit = read_visit(about["visit"])
         case = Case(
             grid,
             lesions,
             includes=(*about["includes"], about["id"]),
-            visit=read_visit(about["visit"]),
+            visit=remeasured(visit, lesions) if is_first_version else visit,
             rejected=tuple(_record(lesion, voxels, grid) for lesion in about["rejected"]),
             edited={
                 key: Edited(**{part: int(at) for part, at in times.items()})

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from napari_sambas.cli.commands.response import CRITERIA_HELP
-from napari_sambas.cli.options import ContrastsOption, SeriesOption, open_with_progress
+from napari_sambas.cli.options import ContrastsOption, ModalityOption, SeriesOption, open_with_progress
 from napari_sambas.core.errors import InputError
 
 STUDIES_HELP = "The latest scan that was read in the viewer. With --masks: every scan, the baseline first."
@@ -38,6 +38,7 @@ def report(
     ] = False,
     series: SeriesOption = None,
     contrasts: ContrastsOption = None,
+    modality: ModalityOption = None,
 ) -> None:
     """Write the lesions over time, and the response, as one self-contained HTML page."""
     from napari_sambas.followup.report.page import ENDINGS, write_report
@@ -54,7 +55,7 @@ def report(
             raise InputError(
                 "A saved case holds its earlier visits and their dates: give only the latest scan."
             )
-        reading = saved_reading(open_with_progress(studies[0], series, contrasts), case)
+        reading = saved_reading(open_with_progress(studies[0], series, contrasts, modality), case)
         if reading.case.visit.criteria is None or (criteria and chosen != reading.case.visit.criteria):
             choose_criteria(reading, chosen)
     else:
@@ -63,7 +64,7 @@ def report(
             raise InputError("Give one --masks for each scan, one --date for each or none, and no --case.")
         earlier = None
         for path, own, day in zip(studies, masks, days, strict=True):
-            study = open_with_progress(path, series, contrasts)
+            study = open_with_progress(path, series, contrasts, modality)
             earlier = reading = masked_reading(study, own, day, earlier, chosen, absent_is_gone, insist)
     write_report(reading.study, reading.case, output, patient_details)
     typer.echo(f"Wrote {output}.")

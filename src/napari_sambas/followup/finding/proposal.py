@@ -15,11 +15,12 @@ from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES, Grid
 from napari_sambas.core.maps import ENHANCING, NECROSIS, Maps
 from napari_sambas.core.mask import Mask
-from napari_sambas.core.measures import axial_chords
+from napari_sambas.core.measures import chords
 from napari_sambas.core.pieces import TOUCHING, largest_piece, pieces_with
 from napari_sambas.core.study import Study
 from napari_sambas.followup.finding.alignment import pose_near, shared_images
 from napari_sambas.followup.finding.matching import Match, match
+from napari_sambas.followup.visit import OTHER_MODEL
 
 OUTSIDE = "It lies outside this scan."
 ABSENT = "Nothing like it is left here. Mark it as gone, or drag across what remains."
@@ -71,7 +72,7 @@ def propose(
     found = match(mask, shared_images(earlier, later), pose, earlier.modality == later.modality == "CT")
     if not found.is_clear and abs(found.strength_in_place) < LEAST_STRENGTH:
         return Proposal(None, pose, ABSENT)
-    drawn = lesion.axes or (Axis.between(axial_chords(mask)[0], "axial"),)
+    drawn = lesion.axes or (_long_axis(mask),)
     carried = (_carried(axis, found.carry if found.is_plausible else pose, later.grid) for axis in drawn)
     if not (axes := tuple(axis for axis in carried if axis)):
         return Proposal(None, pose, OUTSIDE)
@@ -90,6 +91,10 @@ def _voxels_of(lesion: Record) -> Mask:
     return lesion.mask or Mask.at(lesion.mask.grid, np.linspace(lesion.axes[0].start, lesion.axes[0].end, 32))
 
 
+def _long_axis(mask: Mask) -> Axis:
+    return Axis.between(chords(mask)[0], mask.grid.plane)
+
+
 def _snapped(study: Study, case: Case, draft: Record) -> Record:
     """The draft with its axis across the finding under it, since a carried axis often misses the edge."""
     if draft.maps is None or not draft.mask:
@@ -99,7 +104,7 @@ def _snapped(study: Study, case: Case, draft: Record) -> Record:
     finding = Mask.of(study.grid, largest_piece(pieces_with(core, draft.mask.within(box)), TOUCHING), box)
     if 2 * (finding & draft.mask).count < SAME_FINDING_DICE * (finding.count + draft.mask.count):
         return draft
-    axes = (Axis.between(axial_chords(finding)[0], "axial"),)
+    axes = (_long_axis(finding),)
     tries = (solved(study, case, draft.asking(axes=each, snap=True)) for each in (axes, draft.axes))
     return next((each for each in tries if each.snapped), draft)
 
@@ -114,6 +119,7 @@ def _doubt(lesion: Record, draft: Record, found: Match, later: Study) -> str:
         THIN: draft.axes[0].length_mm < 2 * later.slice_thickness_mm,
         UNSNAPPED: lesion.snapped and lesion.has_contour and not draft.snapped,
         CORRECTED: bool(lesion.strokes) or lesion.start is not None,
+        OTHER_MODEL: lesion.has_contour and draft.versions.models != lesion.versions.models,
     }
     return next((reason for reason, holds in reasons.items() if holds), "")
 
