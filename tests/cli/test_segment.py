@@ -85,3 +85,23 @@ def test_a_dicom_lesion_across_a_gap_is_flagged_and_exported(segment, tmp_path):
     (row,), (saved,) = json.loads(out), read_masks(tmp_path / "a.dcm", open_study(folder))
     assert status == 0 and row["crosses_gap"]
     assert saved.mask.volume_ml == pytest.approx(row["volume_ml"], rel=0.05)
+
+
+@pytest.mark.filterwarnings("ignore::napari_sambas.InputWarning")
+def test_flags_and_the_expected_dice_are_in_the_json(segment, tmp_path):
+    lesions = LEFT | ellipsoid(GRID, 6, (24, 0, 0))
+    scan = write_nifti(tmp_path / "scan.nii", scan_of(lesions), GRID)
+    _, out, _ = segment(
+        scan, "--axis=-20,0,-3,-4,0,3", "--axis=18,0,0,28,0,0", "-o", tmp_path / "a.nii", "--json"
+    )
+    slanted, cut = json.loads(out)
+    assert "the ends of an axis are 6 axial slices apart" in slanted["flags"]
+    assert "cut off by the edge of the scan" in cut["flags"]
+    assert 0 <= cut["expected_dice"] <= 1
+
+
+def test_the_user_can_set_the_modality(segment, scan, tmp_path, monkeypatch):
+    studies, solve = [], solid.solve
+    monkeypatch.setattr(solid, "solve", lambda study, request: studies.append(study) or solve(study, request))
+    assert segment(scan, "--axis=-20,0,0,-4,0,0", "-o", tmp_path / "a.nii", "--modality", "pet")[0] == 0
+    assert [study.modality for study in studies] == ["PET"]

@@ -261,3 +261,17 @@ def test_a_source_image_is_never_replaced_but_our_own_export_is(tmp_path):
     with pytest.raises(InputError, match="never overwritten"):
         export(study, awkward_findings(study), tmp_path / "IM3", "seg")
     assert (tmp_path / "IM3").read_bytes() == before
+
+
+def test_a_report_has_a_short_axis_only_where_the_table_has_one(tmp_path):
+    study = open_study(write(tmp_path / "scan", Slices().datasets()))
+    long, next_slice, across = (
+        Axis((-4, 0, 0), (4, 0, 0)),
+        Axis((0, -3, 2), (0, 3, 2)),
+        Axis((0, -2, 0), (0, 2, 0)),
+    )
+    for axes, short in ([long, next_slice], []), ([across, next_slice, long], [4]):
+        export(study, [Finding("A", None, axes)], tmp_path / "sr", "sr")
+        report = pydicom.dcmread(tmp_path / "sr")
+        assert value(report, "Long axis") == 8
+        assert [each.MeasuredValueSequence[0].NumericValue for each in content(report, "Short axis")] == short

@@ -6,6 +6,8 @@ import pytest
 from phantoms import centred_grid, ellipsoid, scan_of
 
 import napari_sambas as sambas
+from napari_sambas.case.record import Record
+from napari_sambas.case.sites import organ_of_lesion, site_of_lesion
 from napari_sambas.core.acquisition import Acquisition
 from napari_sambas.core.density import Density, density_of
 from napari_sambas.core.mask import Mask
@@ -87,7 +89,22 @@ def test_a_tag_decides_the_scan_but_not_where_in_a_ct_an_axis_lies(torso):
     assert (site_of(torso[0]), site_of(abdomen)) == ("lung", "liver")
     assert site_at(abdomen, AXES["solid nodule"][1]) == "lung"
     assert site_of(tagged(torso[0], "CHESTABDPELVIS")) == "lung"
-    assert site_at(tagged(layered(outside=100), "LIVER"), across(0, 0, 0)) == "liver"
+
+
+@pytest.mark.parametrize("part", ["ABDOMEN", "LIVER", "CHEST"])
+def test_a_tag_does_not_say_which_organ_of_an_mr_a_lesion_is_in(part):
+    assert site_at(tagged(layered(outside=100), part), across(0, 0, 0)) == "other"
+
+
+def test_a_spleen_in_a_crop_does_not_count_as_liver_unless_the_reader_says_so(torso):
+    spleen = across(-88, -34, -80)
+    crop = torso[0].reference.crop(torso[0].grid.box_around(spleen.ends, 12))
+    study = study_from_array(crop.array, crop.grid.affine, "CT")
+    record = Record.blank(1, study.grid).asking(axes=(spleen,))
+    assert (site_of_lesion(study, record), organ_of_lesion(study, record)) == ("liver", "other")
+    assert organ_of_lesion(study, record.asking(site="liver")) == "liver"
+    name = next(name for name, (site, _) in AXES.items() if site == "liver")
+    assert organ_of_lesion(torso[0], Record.blank(1, torso[0].grid).asking(axes=(AXES[name][1],))) == "liver"
 
 
 def test_sites_all_over_the_real_cts(data):

@@ -6,7 +6,7 @@ from napari_sambas.case.record import Record
 from napari_sambas.core.density import Density, density_of
 from napari_sambas.core.site import Site
 from napari_sambas.core.study import Study
-from napari_sambas.segmentation.sites.identify import site_at
+from napari_sambas.segmentation.sites.identify import is_seen, site_at
 
 
 def identified_site(study: Study, record: Record) -> Site:
@@ -19,8 +19,11 @@ def site_of_lesion(study: Study, record: Record) -> Site:
 
 
 def organ_of_lesion(study: Study, record: Record) -> str:
-    """As tables and the response criteria name it: the site, or "node"."""
-    return "node" if record.is_node else site_of_lesion(study, record)
+    """As the response criteria count it: "node", or the site unless that is only a guess."""
+    if record.is_node:
+        return "node"
+    site = site_of_lesion(study, record)
+    return site if record.site or is_seen(study, site) else "other"
 
 
 def density_of_lesion(study: Study, record: Record) -> Density:

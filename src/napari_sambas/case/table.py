@@ -7,7 +7,7 @@ from pathlib import Path
 
 from napari_sambas.case.case import Case
 from napari_sambas.case.record import Record, State
-from napari_sambas.case.sites import density_of_lesion, organ_of_lesion
+from napari_sambas.case.sites import density_of_lesion, site_of_lesion
 from napari_sambas.case.spreadsheet import Cell, write_csv
 from napari_sambas.core import flags
 from napari_sambas.core.density import Density
@@ -46,7 +46,7 @@ def row_of(study: Study, record: Record) -> dict[str, Cell]:
         **dict(zip(DRAWN_COLUMNS, (axis.length_mm for axis in record.drawn_axes), strict=False)),
         "drawn_plane": record.axes[0].plane if record.axes else None,
         "flags": "; ".join(flags_of(study, record)),
-        "site": organ_of_lesion(study, record),
+        "site": "node" if record.is_node else site_of_lesion(study, record),
         **asdict(density_of_lesion(study, record)),
         "expected_dice": record.expected_dice if record.has_contour else None,
     }

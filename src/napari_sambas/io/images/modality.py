@@ -70,10 +70,10 @@ def identified(
     if stated and calibrated:
         return stated, image
     if said == "CT":
-        # A crop of soft tissue has no negative values, and neither has a windowed picture.
-        plausible = np.ptp(values) > 50 and _tissue_share(values) > 0.25
+        # Normalised values have a narrow range, and those of a windowed picture start at zero.
+        plausible = np.ptp(values) > 20 and _tissue_share(values) > 0.25
         modality: Modality = "CT" if stated or plausible else "MR"
-        if not (stated or (plausible and values.min() < 0)):
+        if not (stated or (plausible and values.min() != 0)):
             _doubt(modality, "it is named as a CT, but its values may not be Hounsfield units")
         return modality, _in_hu(image) if modality == "CT" else image
     # "t1" in a CT's name is a time point, and "pet" the examination that it was part of.

@@ -12,18 +12,20 @@ from napari_sambas.core.errors import InputWarning
 from napari_sambas.core.study import Study
 
 # Unlike Python's warning filters, a context variable is the thread's own.
-_notes: ContextVar[dict[str, str]] = ContextVar("notes")
+_notes: ContextVar[dict[str, str] | None] = ContextVar("notes", default=None)
 
 
 def warn(message: str, doubt: str = "") -> None:
     """Issue an `InputWarning`. A ``doubt`` flags each lesion and so reaches reports: it names no file."""
-    _notes.get({})[message] = doubt
-    warnings.warn(message, InputWarning, stacklevel=2)
+    if (notes := _notes.get()) is None:
+        warnings.warn(message, InputWarning, stacklevel=2)
+    else:
+        notes[message] = doubt
 
 
 @contextmanager
 def noted() -> Iterator[dict[str, str]]:
-    """Collects what this thread warns of within the block: each message, with its doubt."""
+    """Takes this thread's warnings, which are then not issued: each message, with its doubt."""
     notes: dict[str, str] = {}
     token = _notes.set(notes)
     try:
@@ -36,4 +38,6 @@ def with_notes(read: Callable[[], Study]) -> Study:
     """The study that ``read`` gives, with what it warned of."""
     with noted() as notes:
         study = read()
+    for message, doubt in notes.items():
+        warn(message, doubt)
     return replace(study, warnings=tuple(notes), doubts=tuple(dict.fromkeys(filter(None, notes.values()))))

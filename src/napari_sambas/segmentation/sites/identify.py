@@ -55,6 +55,11 @@ def site_at(study: Study, lesion: Axis | Mask) -> Site:
     return _body_of(study).site_around(corners.mean(axis=0), np.ptp(corners, axis=0).max() / 2)
 
 
+def is_seen(study: Study, site: Site) -> bool:
+    """Whether an identified site rests on anatomy. In a crop, a kidney or spleen has the liver's density."""
+    return site != "liver" or not _body_of(study).is_crop
+
+
 class _Body:
     """What is known of one scan. It holds no reference to the study, whose end frees it."""
 
@@ -90,7 +95,8 @@ class _Body:
 
     def site_around(self, centre: np.ndarray, radius_mm: float) -> Site:
         if not self.is_ct or self.tagged == "brain":
-            return self.site
+            # A scan of the chest or abdomen shows many organs, and only CT's values tell them apart.
+            return "brain" if self.site == "brain" else "other"
         shell = (centre + (radius_mm + SHELL_MM)[:, None, None] * DIRECTIONS).reshape(-1, 3)
         values = self.scan.array[_nearest(self.scan.grid, shell)]
         if self.is_crop:
@@ -106,8 +112,7 @@ class _Body:
             return "lung"
         if survey.brain[cells].mean() > 0.3:
             return "brain"
-        # The survey finds only these organs, so for any other the scan's tag is the best guess.
-        return self.tagged if self.tagged and self.tagged not in ("lung", "liver") else "other"
+        return "other"
 
 
 _bodies: WeakKeyDictionary[Study, _Body] = WeakKeyDictionary()
