@@ -25,9 +25,9 @@ from napari_sambas.followup.visit import Basis, Entry, Line, Note, Visit
 from napari_sambas.response.criteria import CRITERIA
 from napari_sambas.response.sizes import Size, ball_ml
 
-NOT_COMPARABLE = (
-    "its saved diameters ran across separate pieces. Open this scan and its case, and compare the later "
-    "scans with it again"
+ACROSS_PIECES = (
+    "its saved diameters ran across separate pieces, and only one slice of it is kept here. To measure all "
+    "of it, open this scan and its case, and compare the later scans with it again"
 )
 _ROUNDING_MM = 0.015
 
@@ -55,23 +55,19 @@ def _entry(entry: Entry, is_solid: bool) -> Entry:
     section = _section(grid, [np.pad(line, ((0, 0), (0, 1))) for line in picture.outlines])
     ends = np.array(solid_chords(section, "axial") if is_solid else chords(section, "axial"))
     size = _with_lengths(size, ends)
-    if not is_solid and _misses_a_part(section, size.volume_ml or 0.0):
-        return replace(
-            entry, size=replace(size, long_mm=None, short_mm=None), flags=(*entry.flags, NOT_COMPARABLE)
-        )
+    # A slice that was chosen for the span of several pieces may pass by their widest parts.
+    if not is_solid and len(lengths := _lengths_of_pieces(section)) > 1:
+        entry = replace(entry, flags=(*entry.flags, ACROSS_PIECES))
+        if sum(ball_ml(length + grid.spacing[1:].max()) for length in lengths) < (size.volume_ml or 0.0):
+            return replace(entry, size=replace(size, long_mm=None, short_mm=None))
     axes = tuple(tuple((x, y) for x, y, _ in chord) for chord in ends.round(2).tolist())
     return replace(entry, size=size, picture=replace(picture, axes=axes))
 
 
-def _misses_a_part(section: Mask, volume_ml: float) -> bool:
-    """A slice that was chosen for the span of several pieces may pass by their widest parts.
-
-    It did if balls as wide as its pieces, to within a pixel, cannot hold the lesion's volume.
-    """
+def _lengths_of_pieces(section: Mask) -> list[float]:
     numbered, count = ndimage.label(section.voxels, TOUCHING)
     pieces = (Mask.of(section.grid, numbered == number, section.box) for number in range(1, count + 1))
-    widths = (measure(piece, "axial").long_axis_mm + section.grid.spacing[1:].max() for piece in pieces)
-    return count > 1 and sum(map(ball_ml, widths)) < volume_ml
+    return [measure(piece, "axial").long_axis_mm for piece in pieces]
 
 
 def _note(note: Note, record: Record) -> Note:
