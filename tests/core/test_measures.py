@@ -141,3 +141,13 @@ def test_a_spheres_mesh_lies_on_the_sphere(spacing, tolerance_mm):
     grid = centred_grid(np.ceil(36 / np.array(spacing)).astype(int), spacing)
     radii = np.linalg.norm(fit_mesh(mask_of(ellipsoid(grid, 16), grid)).vertices, axis=1)
     assert np.abs(radii - 16).max() < tolerance_mm
+
+
+@pytest.mark.parametrize("share", [0.05, 0.15, 0.3, 1])
+def test_pieces_are_those_that_scipy_labels(share):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        voxels = rng.random(rng.integers(1, 9, 3)) < share
+        mask = Mask.of(Grid(voxels.shape, np.eye(4)), voxels)
+        assert mask.piece_count == len(mask.pieces()) == ndimage.label(voxels, np.ones((3, 3, 3)))[1]
+        assert sum(piece.count for piece in mask.pieces()) == mask.count

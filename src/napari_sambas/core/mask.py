@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from napari_sambas.core.grid import Box, Grid
-from napari_sambas.core.pieces import TOUCHING
+from napari_sambas.core.pieces import TOUCHING, count_pieces
 from napari_sambas.core.volume import Volume
 
 
@@ -91,19 +91,18 @@ class Mask:
 
     @cached_property
     def piece_count(self) -> int:
-        return len(self.pieces())
+        return count_pieces(self.voxels) if self else 0
 
     def pieces(self) -> list[Mask]:
         """Its connected components, joined at edges and corners too."""
-        if not self:
-            return []
-        numbered, count = ndimage.label(self.voxels, TOUCHING)
-        return self.split(numbered) if count > 1 else [self]
+        if self.piece_count < 2:
+            return [self] * self.piece_count
+        return self.split(scipy.ndimage.label(self.voxels, TOUCHING)[0])
 
     def split(self, numbered: np.ndarray) -> list[Mask]:
         """A mask for each positive number of an array over this mask's box."""
         parts = []
-        for number, inner in enumerate(ndimage.find_objects(numbered), start=1):
+        for number, inner in enumerate(scipy.ndimage.find_objects(numbered), start=1):
             if inner:
                 pairs = zip(self.box, inner, strict=True)
                 box = tuple(slice(a.start + b.start, a.start + b.stop) for a, b in pairs)
@@ -116,7 +115,7 @@ class Mask:
         box = tuple(slice(max(p.start, q.start) - 1, min(p.stop, q.stop) + 1) for p, q in pairs)
         if any(part.stop <= part.start for part in box):
             return False
-        return bool((ndimage.binary_dilation(self.within(box)) & other.within(box)).any())
+        return bool((scipy.ndimage.binary_dilation(self.within(box)) & other.within(box)).any())
 
     def points(self, per_side: int | None = None) -> np.ndarray:
         """The centre of every voxel in millimetres, or of an even sample of about ``per_side`` to a side."""

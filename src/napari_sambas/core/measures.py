@@ -190,11 +190,16 @@ def _longest_chord_across(piece: np.ndarray, to_flat: np.ndarray, long: np.ndarr
     first, last = starts[:, 0].min(), starts[:, 0].max()
     pixel = float(np.linalg.norm(to_flat, axis=1).max())
     count = int(np.ceil(2 * (last - first) / pixel - 1e-6))
-    stations = first + (last - first) * (np.arange(count)[:, None] + 0.5) / count
+    apart = (last - first) / count
+    # Chords lie at most half a pixel apart, so each step of the outline meets only a few of them.
+    nearest = ((starts[:, :1] + steps[:, :1] / 2 - first) // apart).astype(int)
+    met = (nearest + np.arange(-2, 3)).clip(0, count - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        share = (stations - starts[:, 0]) / steps[:, 0]
-        crossings = np.where(np.abs(share - 0.5) <= 0.5 + 1e-9, starts[:, 1] + share * steps[:, 1], np.nan)
-    low, high = np.nanmin(crossings, axis=1), np.nanmax(crossings, axis=1)
+        share = (first + (met + 0.5) * apart - starts[:, :1]) / steps[:, :1]
+        crosses, heights = np.abs(share - 0.5) <= 0.5 + 1e-9, starts[:, 1:] + share * steps[:, 1:]
+    low, high = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(low, met[crosses], heights[crosses])
+    np.maximum.at(high, met[crosses], heights[crosses])
     # Each chord is free of bias, but the longest of them would be the one that the voxels' steps lengthen.
     sigma = math.sqrt(count) / 2
     smooth = ndimage.gaussian_filter1d(high - low, sigma, mode="nearest")
@@ -203,4 +208,4 @@ def _longest_chord_across(piece: np.ndarray, to_flat: np.ndarray, long: np.ndarr
     longest = (high - low).max()
     width = max(np.clip(smooth[at], longest - pixel, longest), math.hypot(*(to_flat @ basis[1])))
     middle = (low[at] + high[at]) / 2
-    return np.array([[stations[at, 0], middle + side * width] for side in (-0.5, 0.5)]) @ basis
+    return np.array([[first + (at + 0.5) * apart, middle + side * width] for side in (-0.5, 0.5)]) @ basis

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 import numpy as np
-from scipy import ndimage
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.study import MODALITIES, Modality
@@ -127,7 +126,7 @@ def _tissue_share(values: np.ndarray) -> float:
 
 def _commonest_tissue(values: np.ndarray) -> float:
     counts, edges = np.histogram(values, 120, (-300, 300))
-    return float(edges[ndimage.gaussian_filter1d(counts.astype(float), 1).argmax()] + 2.5)
+    return float(edges[np.convolve(counts, [1, 4, 6, 4, 1], "same").argmax()] + 2.5)
 
 
 def _without_fill(values: np.ndarray) -> np.ndarray:
