@@ -157,3 +157,11 @@ def test_real_scans(kind, modality, data):
     for folder in sorted((data / "more" / kind / "val").iterdir())[:3]:
         study = open_study(folder)
         assert (study.modality, study.warnings) == (modality, ())
+
+
+def test_values_that_could_be_either_are_in_doubt(tmp_path):
+    nodule = np.where(ORGAN, 30, -850) + 1024 + 20 * NOISE
+    masked = np.where(BODY & ~LUNG, CT, 0)
+    for values, modality in (nodule, "MR"), (masked, "CT"):
+        study = opened(tmp_path, "scan", np.int16(values))
+        assert study.doubts == (f"the scan is read as {modality}, which is in doubt",)

@@ -11,9 +11,9 @@ TOUCHING = np.ones((3, 3, 3), bool)
 
 def count_pieces(voxels: np.ndarray) -> int:
     """As ``ndimage.label(voxels, TOUCHING)`` counts them, but by whole runs of a row, which is faster."""
-    padded = np.zeros(np.add(voxels.shape, (0, 1, 2)), bool)
+    rows, width = voxels.shape[1] + 1, voxels.shape[2] + 2
+    padded = np.zeros((voxels.shape[0], rows, width), bool)
     padded[:, :-1, 1:-1] = voxels
-    _, rows, width = padded.shape
     flat = padded.ravel()
     starts, stops = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T
     # The runs that each one touches in the next row, and in three rows of the next slice.

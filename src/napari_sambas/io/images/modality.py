@@ -77,11 +77,15 @@ def identified(
         return modality, _in_hu(image) if modality == "CT" else image
     # "t1" in a CT's name is a time point, and "pet" the examination that it was part of.
     if _is_ct(values) and (said is None or _shows_air(values)):
+        if _share(values, -1100, -300) < 0.1 and _without_fill(values).size < 0.7 * values.size:
+            _doubt("CT", "it has negative values, but a blank background in place of air")
         return "CT", _in_hu(image)
     if said is None and _is_suv(values):
         return "PET", image
     if said is None and np.percentile(values, 0.1) < -30:
         _doubt("MR", "it has negative values, but not those of a CT")
+    elif said is None and _may_be_shifted_lung(values):
+        _doubt("MR", f"it could also be a crop of a lung CT, stored as HU + {STORED_OFFSET}")
     return said or "MR", image
 
 
@@ -163,6 +167,15 @@ def _is_shifted_ct(values: np.ndarray, named_ct: bool) -> bool:
     tissue = _share(shifted, -200, 250)
     parts = _share(shifted, -1100, -700), _share(shifted, -150, -50), _share(shifted, 10, 200)
     return tissue > 0.1 and _share(shifted, -700, -300) < tissue / 4 and min(parts) > tissue / 50
+
+
+def _may_be_shifted_lung(values: np.ndarray) -> bool:
+    """Much lung and a second peak at soft tissue, as muscle and fat may give on MR."""
+    shifted = values - STORED_OFFSET
+    tissue = _share(shifted, -30, 120)
+    return _share(shifted, -980, -650) > 0.2 and tissue > max(
+        _share(shifted, -330, -180), _share(shifted, 150, 300), 0.002
+    )
 
 
 def _is_suv(values: np.ndarray) -> bool:
