@@ -65,7 +65,7 @@ class Record:
     seeds: Seeds
     """Of all the request's strokes."""
     request: Request = field(default_factory=Request)
-    """Its ``taken`` are the voxels that this lesion gave up to others. Its maps are not saved."""
+    """Its ``taken`` are the lesions that it reached or touches. Its maps are not saved."""
     measures: Measures = field(default_factory=lambda: Measures(0.0, 0.0, 0.0, 0.0))
     """Of the mask, never of the drawn axes."""
     id: str = field(default_factory=new_id)

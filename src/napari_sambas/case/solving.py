@@ -75,8 +75,11 @@ def giving_way(case: Case, record: Record, own: Mask | None = None) -> Record:
     Imported segments may overlap, so a lesion keeps those that were its ``own`` already.
     """
     for other in case.masks_beside(record):
-        if taken := (record.mask & other) - (own or Mask.empty(case.grid)):
-            record = with_mask(record.asking(taken=(*record.request.taken, taken)), record.mask - taken)
+        if own and own & other:
+            other -= own
+        # One neighbour that it only touches is noted too, for its flags.
+        if record.mask & other or (not record.request.taken and record.mask.touches(other)):
+            record = with_mask(record.asking(taken=(*record.request.taken, other)), record.mask - other)
     return record
 
 

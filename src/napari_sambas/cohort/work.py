@@ -24,14 +24,11 @@ from napari_sambas.cohort.jobs import Entry, Job
 from napari_sambas.cohort.pictures import picture_of
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.errors import InputError
-from napari_sambas.core.grid import PLANES
 from napari_sambas.core.maps import Maps
 from napari_sambas.core.request import Request
 from napari_sambas.core.study import Study
 from napari_sambas.io.open import open_study
-from napari_sambas.io.placement import touch
 
-MOST_SLICES_APART = 1.5
 ROW_CHANGED = "its row was changed after it was reviewed, and the review stands"
 
 
@@ -97,16 +94,14 @@ def outcome_of(job: Job, study: Study, case: Case, doubts: Sequence[str] = ()) -
     rows: list[dict[str, Any]] = []
     files = {mask_path(job): _mask_file(study, case)}
     for record in case.lesions:
-        flags = [*_slant(study, record), *_crowding(case, record), *flags_of(study, record)]
         rows.append(
             row_of(study, record)
             | asdict(record.versions)
             | {
                 "id": record.id,
                 "listed_as": record.listed_as,
-                "expected_dice": record.expected_dice,
                 "certainty": record.expected_dice if record.is_draft else None,
-                "flags": "; ".join([*flags, *_row_changed(job, record), *doubts]),
+                "flags": "; ".join([*flags_of(study, record), *_row_changed(job, record), *doubts]),
                 "warnings": " ".join(study.warnings),
                 "mask": mask_path(job),
                 "picture": picture_path(job, record.number),
@@ -147,27 +142,6 @@ def _row_changed(job: Job, record: Record) -> list[str]:
         if entry.lesion == record.listed_as
         and record.id != lesion_id(entry.lesion, entry.axes)
         and not set(entry.axes) <= set(record.axes)
-    ]
-
-
-def _slant(study: Study, record: Record) -> list[str]:
-    """An axis is laid flat on its middle's slice, which would hide a mistyped coordinate."""
-    for axis in record.axes if record.is_draft else ():
-        first, last = study.grid.to_index(axis.ends)[:, PLANES.index(axis.plane)]
-        if abs(last - first) > MOST_SLICES_APART:
-            return [f"the ends of an axis are {abs(last - first):.0f} {axis.plane} slices apart"]
-    return []
-
-
-def _crowding(case: Case, record: Record) -> list[str]:
-    """Two rows for one lesion, such as on neighbouring slices, leave the later with what is left of it."""
-    if not record.mask:
-        return ["empty: earlier lesions hold all its voxels"]
-    earlier = case.lesions[: case.lesions.index(record)] if record.is_draft else ()
-    return [
-        f"touches {other.name}, which keeps any voxels that both reach"
-        for other in earlier
-        if other.has_contour and touch(record.mask, other.mask)
     ]
 
 
