@@ -8,5 +8,5 @@ from .core.stroke import Stroke as Stroke
 from .core.study import Study as Study
 from .io.maps_cache import analyze as analyze
 from .io.open import open_study as open_study
-from .segmentation.plane import outline as outline
-from .segmentation.solid import segment as segment
+from .segmentation.api import outline as outline
+from .segmentation.api import segment as segment

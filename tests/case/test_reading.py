@@ -17,8 +17,8 @@ from napari_sambas.case.table import export_case, export_table, flags_of
 from napari_sambas.case.windows import windows_for
 from napari_sambas.core.mask import Mask
 from napari_sambas.io.open import open_study, study_from_array
+from napari_sambas.segmentation.api import solve
 from napari_sambas.segmentation.sites.identify import site_of
-from napari_sambas.segmentation.solid import solve
 
 LEFT, RIGHT = Axis((-30, 0, 0), (-10, 0, 0)), Axis((10, 0, 0), (30, 0, 0))
 

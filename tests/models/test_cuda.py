@@ -7,9 +7,8 @@ from phantoms import centred_grid, dice, ellipsoid, scan_of
 
 import napari_sambas as sambas
 from napari_sambas.io.open import study_from_array
-from napari_sambas.models import device
-from napari_sambas.models.catalogue import ready_network
-from napari_sambas.segmentation.explain import explain
+from napari_sambas.models import device, model
+from napari_sambas.segmentation.api import explain
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -37,7 +36,7 @@ def test_the_gpu_gives_the_cpus_mask_every_time(monkeypatch, learned, axes, stro
 
 def test_a_gpu_with_no_memory_left_still_gives_the_lesion():
     expected = sambas.segment(study(), AXES[:1]).mask.full()
-    ready_network.cache_clear()
+    model._read.cache_clear()
     torch.cuda.empty_cache()
     failures = torch.cuda.memory_stats()["num_ooms"]
     torch.cuda.set_per_process_memory_fraction(1e-6)

@@ -1,15 +1,21 @@
+import os
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from napari_sambas.core.errors import InputError
-from napari_sambas.models import device
+from napari_sambas.models import channels
 from napari_sambas.models.brain import label_brain
-from napari_sambas.models.catalogue import DESIGNS, read_network
-from napari_sambas.models.files import SHIPPED
+from napari_sambas.models.catalogue import DESIGNS, read_network, weights_bytes
+from napari_sambas.models.files import SHIPPED, UI_NETS, weights_file
+from napari_sambas.models.model import Model
+from napari_sambas.models.unet import UNet
 
 
 def test_all_weights_together_fit_in_15_mb():
@@ -38,15 +44,36 @@ def test_a_damaged_weights_file_is_named(tmp_path, ending):
         read_network("brain", tmp_path)
 
 
-def test_a_full_gpu_hands_the_work_to_the_cpu(monkeypatch):
-    monkeypatch.setattr(device, "best_device", lambda: torch.device("cuda"))
+@pytest.mark.parametrize("name", UI_NETS)
+def test_weights_of_release_0_1_give_the_logits_that_they_gave(tmp_path, name):
+    design, slices = DESIGNS[name], 5 if name == "ui-net-2d" else 1
+    torch.manual_seed(0)
+    old = UNet(replace(design, inputs=8 + 8 * slices, outputs=1)).eval()
+    save_file(
+        {key: each.contiguous() for key, each in old.state_dict().items()}, weights_file(name, tmp_path)
+    )
+    inputs = torch.randn(1, design.inputs, 1 if slices > 1 else 16, 16, 16)
+    known = torch.cat([inputs[:, :8], inputs[:, channels.GUIDES :][:, : 8 * slices]], dim=1)
+    with torch.no_grad():
+        expected = old(known) - float(name == "ui-net-3d")
+        torch.testing.assert_close(
+            read_network(name, tmp_path).eval()(inputs), expected.expand(-1, 2, -1, -1, -1)
+        )
 
-    def work(on):
-        if on.type == "cuda":
-            raise torch.OutOfMemoryError("CUDA out of memory.")
-        return on.type
 
-    assert device.on_best_device(work) == "cpu"
+def test_a_model_is_known_by_its_content(tmp_path):
+    shutil.copytree(SHIPPED, tmp_path, dirs_exist_ok=True)
+    assert Model.load(tmp_path) == Model.load()
+    file, network = weights_file("ui-net-3d", tmp_path), read_network("ui-net-3d")
+    before = file.stat()
+    network.head.bias.data += 1
+    file.write_bytes(weights_bytes(network))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert Model.load(tmp_path) != Model.load()
+    assert (
+        Model.load(tmp_path).networks["ui-net-3d"].head.bias.mean()
+        > read_network("ui-net-3d").head.bias.mean()
+    )
 
 
 def test_the_brain_network_takes_any_shape_and_any_contrasts():

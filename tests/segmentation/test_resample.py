@@ -7,8 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES, Grid
+from napari_sambas.core.mask import Mask
 from napari_sambas.segmentation.frame import Frame
-from napari_sambas.segmentation.resample import resample
+from napari_sambas.segmentation.resample import resample, sample_mask
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -32,3 +33,12 @@ def test_resampling_between_scan_and_frame_is_trilinear_interpolation(seed, padd
         np.testing.assert_allclose(
             resample(torch.from_numpy(values), source, target, padding), expected, atol=5e-3
         )
+
+
+@pytest.mark.parametrize("radius", [20, 20.5, 21, 21.5, 22])
+def test_a_mask_ends_where_it_ends_in_a_frame_that_skips_voxels(radius):
+    grid = centred_grid((90, 90, 90))
+    box = np.abs(grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))).max(axis=-1) <= radius
+    frame = Frame(np.zeros(3), np.eye(3), 200.0)
+    cover = sample_mask(Mask.of(grid, box), frame.grid, torch.device("cpu"))
+    assert float(cover.sum()) * frame.cell_mm**3 == pytest.approx(box.sum(), rel=0.3)

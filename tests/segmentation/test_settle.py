@@ -1,26 +1,51 @@
-"""When the frame grows, with a classifier whose answer is known."""
+"""Which piece is the lesion, and when the frame grows, with a classifier whose answer is known."""
 
 import numpy as np
 import pytest
-import torch
 from phantoms import centred_grid, dice, ellipsoid, scan_of
 
 import napari_sambas as sambas
+from napari_sambas.core.volume import Volume
 from napari_sambas.io.open import study_from_array
 from napari_sambas.segmentation import settle
+from napari_sambas.segmentation.classifier import Posterior
 from napari_sambas.segmentation.resample import sample
 
-GRID = centred_grid((70, 70, 70))
+GRID = centred_grid((70, 70, 90))
+AXIS = sambas.Axis((-10, 0, 0), (10, 0, 0))
 
 
-@pytest.mark.parametrize(("body", "arm", "has_arm"), [(8, 8, True), (8, 1.5, False), (1.5, 1.5, True)])
-def test_an_arm_out_of_the_frame_is_followed_unless_it_is_far_less_sure(monkeypatch, body, arm, has_arm):
+@pytest.fixture
+def segmented(monkeypatch):
+    """The mask, and the side of the last frame, for a classifier that says yes on a shape."""
     study = study_from_array(scan_of(ellipsoid(GRID, 10)), GRID.affine)
-    ball, limb = ellipsoid(study.grid, 10), ellipsoid(study.grid, (5, 5, 13), (0, 0, 11))
-    field = type(study.reference)(np.select([ball, limb], [body, arm], -body).astype("f4"), study.grid)
-    monkeypatch.setattr(
-        settle, "classify", lambda e, _: sample([field], e.frame.grid, torch.device("cpu"))[0].to(e.device)
-    )
-    mask = sambas.segment(study, sambas.Axis((-10, 0, 0), (10, 0, 0))).mask
-    assert dice(mask.full() & ball, ball) > 0.98
-    assert mask.points()[:, 2].max() > 22 if has_arm else mask.points()[:, 2].max() < 14
+
+    def run(shape):
+        field, sides = Volume(np.where(shape(study.grid), 8, -8).astype("f4"), study.grid), []
+
+        def classify(evidence):
+            sides.append(evidence.frame.side_mm)
+            return Posterior(evidence, {}, sample([field], evidence.frame.grid, evidence.device)[0])
+
+        monkeypatch.setattr(settle, "classify", classify)
+        return sambas.segment(study, AXIS, learned=False).mask.full(), shape(study.grid), sides[-1]
+
+    return run
+
+
+def test_the_frame_grows_by_degrees_until_it_holds_the_lesion(segmented):
+    sides = []
+    for height in (12, 14, 15, 16, 17, 18, 20, 40):
+        mask, truth, side = segmented(lambda grid, height=height: ellipsoid(grid, (10, 10, height + 0.5)))
+        assert dice(mask, truth) > 0.93
+        sides.append(side)
+    assert sides[0] == pytest.approx(36) and sides == sorted(sides) and len(set(sides)) > 4
+
+
+def test_an_end_claims_a_piece_only_where_the_middle_crosses_none(segmented):
+    def ends(grid):
+        return ellipsoid(grid, 3, (-10, 0, 0)) | ellipsoid(grid, 3, (10, 0, 0))
+
+    assert dice(*segmented(ends)[:2]) > 0.95
+    mask, truth, _ = segmented(lambda grid: ends(grid) | ellipsoid(grid, 5))
+    assert mask.sum() == pytest.approx(truth.sum() - ends(GRID).sum(), rel=0.1)

@@ -55,7 +55,7 @@ def request_of(record: Record) -> Request:
 
 def solved(study: Study, case: Case, record: Record) -> Record:
     """The record with the mask that its request gives beside the case's other lesions."""
-    from napari_sambas.segmentation.solid import solve
+    from napari_sambas.segmentation.api import solve
 
     made_by = versions(record.weights) if record.learned else Versions(metadata.version("napari-sambas"))
     lesion = solve(study, request_of(record))
@@ -89,7 +89,7 @@ def with_mask(record: Record, mask: Mask) -> Record:
 
 def live_outline(study: Study, aim: Aim, maps: Maps | None, snap: bool) -> Outline:
     """The contour on the line's slice."""
-    from napari_sambas.segmentation.plane import outline
+    from napari_sambas.segmentation.api import outline
 
     record = aim.record
     return outline(

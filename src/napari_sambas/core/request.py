@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 from napari_sambas.core.axis import Axis
@@ -41,6 +42,12 @@ class Request:
             raise InputError("Each stroke must be a Stroke, such as Stroke([(x, y, z)], radius_mm=2).")
         if self.site is not None and self.site not in SITES:
             raise InputError(f"The site is one of {', '.join(SITES)}, not {self.site!r}.")
+        if not isinstance(self.maps, Maps | None):
+            raise InputError(f"The maps must be what analyze returns, not a {type(self.maps).__name__}.")
+        if not isinstance(self.start, Mask | None):
+            raise InputError(f"The start must be a lesion's mask, not a {type(self.start).__name__}.")
+        if not isinstance(self.weights, str | PathLike | None):
+            raise InputError(f"The weights must be the path of a folder, not {self.weights!r}.")
         if self.weights is not None:
             object.__setattr__(self, "weights", Path(self.weights))
 

@@ -10,14 +10,20 @@ import torch
 from torch import Tensor
 
 from napari_sambas.core.study import MR_CONTRASTS
-from napari_sambas.models.catalogue import ready_network
+from napari_sambas.models.catalogue import read_network
 from napari_sambas.models.device import network_dtype, on_best_device
 from napari_sambas.models.files import weights_digest
+from napari_sambas.models.unet import UNet
 
 
 @cache
 def model_version() -> str:
     return weights_digest("brain")
+
+
+@cache
+def _network(device: torch.device) -> UNet:
+    return read_network("brain").fused().placed(device, network_dtype(device))
 
 
 def show_contrast(inputs: Tensor, slot: int, z_scores: Tensor, known: Tensor) -> None:
@@ -35,7 +41,7 @@ def label_brain(
     """
 
     def label(device: torch.device) -> np.ndarray:
-        network = ready_network("brain", device)
+        network = _network(device)
         inside = torch.from_numpy(np.ascontiguousarray(brain)).to(device)
         crop = tuple(slice(side) for side in brain.shape)
         padded = [side + -side % network.design.stride for side in brain.shape]

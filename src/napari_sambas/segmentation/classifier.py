@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 from torch import Tensor
 
+from napari_sambas.models.channels import BELIEF
+from napari_sambas.segmentation.estimate import Belief
 from napari_sambas.segmentation.evidence import Evidence
 from napari_sambas.segmentation.mrf import mean_field
 from napari_sambas.segmentation.terms.learned import learned_terms
@@ -14,15 +19,43 @@ from napari_sambas.segmentation.terms.paper.method import paper_terms
 # Each takes the evidence and the log-odds so far, and gives its own term, or None if it has nothing to say.
 ANATOMICAL_PRIORS = [finding_prior, tissue_prior, organ_prior]
 
+
+@dataclass(frozen=True)
+class Method:
+    terms: Callable[[Evidence], dict[str, Tensor]]
+    coupling: float
+    """The strength of the Markov random field."""
+
+
+PAPER = Method(paper_terms, 1.0)
 # A network's answer is smooth already, and more coupling only wears away its thin parts.
-LEARNED_COUPLING = 0.25
+LEARNED = Method(learned_terms, 0.25)
 
 
-def classify(evidence: Evidence, learned: bool) -> Tensor:
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The classifier's answer in one frame."""
+
+    evidence: Evidence
+    terms: dict[str, Tensor]
+    """By name. Their sum is the log-odds before neighbouring cells are made to agree."""
+    log_odds: Tensor
+
+    @property
+    def belief(self) -> Belief:
+        """The network's own, which is trained to be a true probability. Without one, the classifier's."""
+        evidence = self.evidence
+        log_odds = evidence.logits[BELIEF] if evidence.model else self.log_odds
+        return Belief(evidence.frame, evidence.within_scan(log_odds).sigmoid())
+
+
+def classify(evidence: Evidence) -> Posterior:
     """The log-odds that each cell of the frame is lesion."""
-    first, *others = (learned_terms if learned else paper_terms)(evidence).values()
+    method = LEARNED if evidence.model else PAPER
+    terms = method.terms(evidence)
+    first, *others = terms.values()
     log_odds = sum(others, first)
     for prior in ANATOMICAL_PRIORS:
         if (term := prior(evidence, log_odds)) is not None:
-            log_odds = log_odds + term
-    return mean_field(log_odds, evidence, LEARNED_COUPLING if learned else 1.0)
+            terms[prior.__name__.removesuffix("_prior")], log_odds = term, log_odds + term
+    return Posterior(evidence, terms, mean_field(log_odds, evidence, method.coupling))

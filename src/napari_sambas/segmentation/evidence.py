@@ -5,36 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.request import Request
+from napari_sambas.core.stroke import Seeds
 from napari_sambas.core.study import Study
+from napari_sambas.models.device import network_dtype
+from napari_sambas.models.model import Model
 from napari_sambas.segmentation.frame import Frame
-from napari_sambas.segmentation.resample import sample, sample_mask
+from napari_sambas.segmentation.network_input import NetworkInput
+from napari_sambas.segmentation.resample import beyond, sample, sample_mask
+from napari_sambas.segmentation.sections import Accepted, Section, accepted_on
+from napari_sambas.segmentation.terms.lattice import tensor_of, values_at
 
-
-@dataclass(frozen=True, eq=False)
-class Section:
-    """The classifier's log-odds on one drawn plane: the contour that the reader saw."""
-
-    frame: Frame
-    log_odds: Tensor
-
-
-@dataclass(frozen=True, eq=False)
-class Seeds:
-    """The voxels that strokes have declared lesion, and not lesion. None is in both."""
-
-    inside: Mask
-    outside: Mask
-
-    def with_stroke(self, voxels: Mask, inside: bool) -> Seeds:
-        if inside:
-            return Seeds(self.inside | voxels, self.outside - voxels)
-        return Seeds(self.inside - voxels, self.outside | voxels)
+CERTAIN = 6.0
+"""Log-odds that leave no doubt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +37,12 @@ class Evidence:
     sections: tuple[Section, ...] = ()
     """For a cube: the result on each plane that has axes, the long axis' first."""
     seeds: Seeds | None = None
-    previous: Tensor | None = None
-    """While a stroke is applied: the lesion before it, from 0 to 1."""
+    lesion: Mask | Section | None = None
+    """The lesion so far, while it is corrected or judged: in a cube its mask, on a plane its section."""
     request: Request = field(default_factory=Request)
-    """For its maps, weights and other settings. What was drawn is in the fields above."""
+    """For its maps and site. What was drawn is in the fields above."""
+    model: Model | None = None
+    """None for the paper's method."""
 
     @cached_property
     def context(self) -> Tensor:
@@ -64,11 +55,53 @@ class Evidence:
         return self.context[:, self.context.shape[1] // 2, None] if self.frame.flat else self.context
 
     @cached_property
+    def previous(self) -> Tensor | None:
+        """The lesion so far, from 0 to 1."""
+        if isinstance(self.lesion, Section):
+            return (self.lesion.on(self.frame) > 0).float()
+        return None if self.lesion is None else sample_mask(self.lesion, self.frame.grid, self.device)
+
+    @cached_property
+    def accepted(self) -> Accepted | None:
+        """The sections' contours on this frame."""
+        return accepted_on(self.frame, self.sections) if self.sections else None
+
+    @cached_property
     def seed_cells(self) -> Tensor:
         """The inside and the outside seeds, from 0 to 1."""
         if self.seeds is None:
             return torch.zeros(2, *self.frame.grid.shape, device=self.device)
         return torch.stack([self.cells_of(self.seeds.inside), self.cells_of(self.seeds.outside)])
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """UI-Net's outputs, in the order of `models.channels`."""
+        assert self.model is not None
+        seen = NetworkInput(
+            self.frame,
+            self.context,
+            list(self.study.images),
+            self.study.modality,
+            float(np.linalg.norm(self.frame.basis[0] @ self.study.grid.affine[:3, :3])),
+            np.array([axis.ends for axis in self.axes]),
+            self.accepted.log_odds if self.accepted else None,
+            self.seed_cells if self.seeds else None,
+            self.previous,
+        )
+        return self.model(seen.tensor(network_dtype(self.device), self.device))[0]
+
+    def within_scan(self, log_odds: Tensor) -> Tensor:
+        """Past the scan's edge the images repeat its last voxels, and a lesion there would never end."""
+        return log_odds if self._beyond is None else torch.where(self._beyond, -CERTAIN, log_odds)
+
+    @cached_property
+    def _beyond(self) -> Tensor | None:
+        # Two cells of slack leave the scan's outermost voxels with lesion on both sides to interpolate.
+        return beyond(self.study.grid, self.frame.grid, self.device, slack_cells=2)
+
+    def images_at(self, points: np.ndarray) -> Tensor:
+        """The contrasts at (n, 3) points in RAS millimetres."""
+        return values_at(self.images, tensor_of(self.frame.local(points), self.device))
 
     def cells_of(self, stroke: Mask) -> Tensor:
         """A stroke's cover of the cells. One finer than a cube's cells still marks those it crosses."""

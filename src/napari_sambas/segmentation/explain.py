@@ -1,8 +1,9 @@
-"""Why this contour? The regions, likelihoods and probabilities behind a lesion, on the scan's own grid."""
+"""Why this contour? The terms that decided a lesion, on the scan's own grid."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,25 +14,17 @@ from napari_sambas.core.axis import Point
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import Box
 from napari_sambas.core.mask import Mask
-from napari_sambas.core.request import Request
-from napari_sambas.core.study import Study
+from napari_sambas.core.stroke import Seeds
 from napari_sambas.core.volume import Volume
-from napari_sambas.models.device import on_best_device
-from napari_sambas.segmentation.classifier import classify
-from napari_sambas.segmentation.evidence import Evidence, Seeds
+from napari_sambas.segmentation.classifier import Posterior
+from napari_sambas.segmentation.evidence import Evidence
 from napari_sambas.segmentation.resample import resample, sample_mask
-from napari_sambas.segmentation.settle import settle
-from napari_sambas.segmentation.solid import Stage, evidence_of_axes, evidence_of_mask, solve
-from napari_sambas.segmentation.terms.paper.regions import Regions, place_regions
-from napari_sambas.segmentation.uncertainty import least_certain_point
+from napari_sambas.segmentation.solid import Stage, belief_in, evidence_of, from_axes, from_seeds
+from napari_sambas.segmentation.task import Task
+from napari_sambas.segmentation.terms.paper.regions import place_regions
 
-INCLUSION, CONTAINMENT, BACKGROUND, AVOIDANCE = 1, 2, 3, 4
-REGION_NAMES = {
-    INCLUSION: "Inclusion",
-    CONTAINMENT: "Containment",
-    BACKGROUND: "Background",
-    AVOIDANCE: "Avoidance",
-}
+REGION_NAMES = {1: "Inclusion", 2: "Containment", 3: "Background", 4: "Avoidance"}
+INCLUSION, CONTAINMENT, BACKGROUND, AVOIDANCE = REGION_NAMES
 PLOT_POINTS = 128
 PLOT_WINDOW_POINTS = 3.0
 
@@ -39,76 +32,85 @@ PLOT_WINDOW_POINTS = 3.0
 @dataclass(frozen=True, eq=False)
 class Explanation:
     box: Box
-    """The part of the scan that the two volumes cover."""
-    regions: Volume
-    """uint8: 0, or a key of `REGION_NAMES`."""
+    """The part of the scan that the volumes cover."""
+    terms: dict[str, Volume]
+    """The log-odds that each source of knowledge gave, by name. Their sum is positive on the first result.
+
+    There are none for a mask that was imported or snapped to.
+    """
+    overruled: Volume
+    """int8: 1 where the lesion holds a voxel against that sum, and -1 where it lacks one.
+
+    Strokes, other lesions, a snap and an imported mask do that.
+    """
+    regions: Volume | None
+    """uint8: 0, or a key of `REGION_NAMES`. Only the paper's method has regions."""
     probability: Volume
-    """float32: above one half exactly on the lesion's voxels."""
+    """The model's belief in each voxel, from which the expected Dice comes."""
     contrast: str
-    """The contrast in which the two likelihoods differ most."""
+    """The contrast in which the lesion and its surroundings differ most."""
     intensities: np.ndarray
     lesion_density: np.ndarray
     background_density: np.ndarray
     least_certain_point: Point
-    """In RAS millimetres: the place on the surface where a stroke helps most."""
+    """In RAS millimetres: the place on the surface where the most error is expected."""
 
 
-def explain(study: Study, request: Request) -> Explanation:
-    mask = solve(study, request).mask
+def explanation_of(task: Task, stage: Stage, taken: Sequence[Mask]) -> Explanation:
+    mask, scan = stage.mask, task.study.grid
+    for other in taken:
+        mask -= other
     if not mask:
         raise InputError("The lesion has no voxels left, so there is no contour to explain.")
-    placed = request.placed_on(study.grid)
-    return on_best_device(lambda device: _explain(study, placed, mask, device))
-
-
-def _explain(study: Study, request: Request, mask: Mask, device: torch.device) -> Explanation:
-    evidence, log_odds = _classified(study, request, mask, device)
+    first, belief = _first_answer(task, stage), belief_in(task, stage)
+    evidence = first.evidence if first else evidence_of(task, stage)
     cells = evidence.frame.grid
-    around_lesion = replace(evidence, previous=sample_mask(mask, cells, device))
-    # A network or a snap places the surface itself, and the regions then lie around what it found.
-    regions = place_regions(around_lesion if request.learned or request.maps else evidence)
-
-    box = study.grid.box_around(np.concatenate([cells.corners, mask.corners]))
-    part = study.grid.crop(box)
+    box = scan.box_around(np.concatenate([cells.corners, belief.frame.grid.corners, mask.corners]))
+    part = scan.crop(box)
 
     def on_scan(field: Tensor) -> np.ndarray:
         return resample(field[None], cells, part, padding="zeros")[0].cpu().numpy()
 
-    labels = np.zeros(part.shape, np.uint8)
-    labels[on_scan(regions.background) > 0.5] = BACKGROUND
-    labels[on_scan(regions.containment) > 0.5] = CONTAINMENT
-    labels[on_scan(regions.avoidance) > 0.5] = AVOIDANCE
-    labels[on_scan(regions.inclusion) > 0.5] = INCLUSION
-    # Strokes, other lesions and the choice of the drawn piece overrule the classifier.
-    classified = on_scan(torch.sigmoid(log_odds))
-    probability = np.where(mask.within(box), classified.clip(min=0.51), classified.clip(max=0.49))
+    terms, regions = {}, None
+    if first:
+        # The random field and the choice of the drawn piece act on the sum, so theirs is what they changed.
+        fields = first.terms | {"smoothing and connection": first.log_odds - sum(first.terms.values())}
+        terms = {name: Volume(on_scan(field), part) for name, field in fields.items()}
+    if first and not task.model:
+        placed, regions = place_regions(evidence), Volume(np.zeros(part.shape, np.uint8), part)
+        for label in (BACKGROUND, CONTAINMENT, AVOIDANCE, INCLUSION):
+            regions.array[on_scan(getattr(placed, REGION_NAMES[label].lower())) > 0.5] = label
+    decided = on_scan(first.log_odds) > 0 if first else False
+    probability = resample(belief.probability.to(task.device)[None], belief.frame.grid, part, padding="zeros")
     return Explanation(
         box,
-        Volume(labels, part),
-        Volume(probability.astype(np.float32), part),
-        *_most_telling_likelihoods(evidence, regions),
-        least_certain_point(mask, log_odds, evidence),
+        terms,
+        Volume(mask.within(box).astype(np.int8) - decided, part),
+        regions,
+        Volume(probability[0].cpu().numpy(), part),
+        *_most_telling_densities(evidence, sample_mask(mask, cells, task.device)),
+        belief.least_certain_point(mask, stage.seeds),
     )
 
 
-def _classified(study: Study, request: Request, mask: Mask, device: torch.device) -> tuple[Evidence, Tensor]:
-    if request.axes and not request.strokes and request.start is None:
-        return settle(evidence_of_axes(study, request, device), request.learned)
-    seeds = Seeds(Mask.empty(study.grid), Mask.empty(study.grid))
-    for stroke in request.strokes:
-        seeds = seeds.with_stroke(stroke.voxels(study.grid), stroke.inside)
-    evidence = evidence_of_mask(study, request, Stage(mask, seeds), device)
-    return evidence, classify(evidence, request.learned)
+def _first_answer(task: Task, stage: Stage) -> Posterior | None:
+    """The pass that made the lesion before it was corrected, if a pass did."""
+    request = task.request
+    if request.start is not None or stage.snapped:
+        return None
+    if request.axes:
+        return from_axes(task)
+    count = 1 + [stroke.inside for stroke in request.strokes].index(True)
+    return from_seeds(task, Seeds.none(task.study.grid).after(*request.strokes[:count]))
 
 
-def _most_telling_likelihoods(
-    evidence: Evidence, regions: Regions
+def _most_telling_densities(
+    evidence: Evidence, lesion: Tensor
 ) -> tuple[str, np.ndarray, np.ndarray, np.ndarray]:
-    weights = torch.stack([regions.inclusion, regions.background]).flatten(1).cpu().numpy()
-    sampled = weights.any(axis=0)
+    weights = torch.stack([lesion, 1 - lesion]).flatten(1).cpu().numpy()
     images = evidence.images.flatten(1).cpu().numpy()
     plots = {
-        name: _densities(values[sampled].astype(float), weights[:, sampled])
+        name: _densities(values.astype(float), weights)
         for name, values in zip(evidence.study.images, images, strict=True)
     }
     name = min(plots, key=lambda each: np.trapezoid(np.minimum(*plots[each][1:]), plots[each][0]))
@@ -117,7 +119,7 @@ def _most_telling_likelihoods(
 
 def _densities(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The intensities, and each class' Parzen density over them."""
-    low, high = np.percentile(values, [0.05, 99.95]) if values.size else (0.0, 0.0)
+    low, high = np.percentile(values, [0.05, 99.95])
     margin = 0.1 * max(high - low, 1e-3 * abs(high)) or 1.0
     edges = np.linspace(low - margin, high + margin, PLOT_POINTS + 1)
     counts = np.array([np.histogram(values, edges, weights=each.astype(float))[0] for each in weights])

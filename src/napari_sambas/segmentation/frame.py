@@ -1,6 +1,6 @@
 """The cube, or square, around a lesion in which all work is done.
 
-A frame has 48 or 64 cells a side whatever its size in millimetres. So the cost depends on neither the scan
+A frame has the same number of cells whatever its size in millimetres. So the cost depends on neither the scan
 nor the lesion, small lesions are super-sampled, and nothing downstream meets anisotropy.
 """
 
@@ -14,22 +14,15 @@ import numpy as np
 
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import Grid
+from napari_sambas.models.channels import CONTEXT_SLICES
 
-CUBE_CELLS = 64
-LEAN_CUBE_CELLS = 48
-LONGEST_LEAN_SIDE_MM = 80.0
+CUBE_CELLS = 48
 SQUARE_CELLS = 96
-CONTEXT_SLICES = 5
 CONTEXT_STEP_CELLS = 4
 
 SIDE_PER_AXIS_LENGTH = 1.8
 SIDE_PER_EXTENT = 1.2
 SMALLEST_SIDE_VOXELS = 8
-
-
-def network_cells(side_mm: float, modality: str) -> int:
-    """The cells to a side of UI-Net's cube. Only large lesions and CT's finer detail gain from the most."""
-    return LEAN_CUBE_CELLS if modality == "MR" and side_mm <= LONGEST_LEAN_SIDE_MM else CUBE_CELLS
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +33,6 @@ class Frame:
     side_mm: float
     flat: bool = False
     """A square on the drawn plane, one cell thick, in place of the cube."""
-    cube_cells: int = CUBE_CELLS
 
     @classmethod
     def along(cls, ends: np.ndarray, normal: np.ndarray, flat: bool = False) -> Frame:
@@ -68,7 +60,7 @@ class Frame:
 
     @property
     def cells(self) -> int:
-        return SQUARE_CELLS if self.flat else self.cube_cells
+        return SQUARE_CELLS if self.flat else CUBE_CELLS
 
     @property
     def cell_mm(self) -> float:
@@ -95,10 +87,6 @@ class Frame:
 
     def grown(self, factor: float) -> Frame:
         return replace(self, side_mm=self.side_mm * factor)
-
-    def suiting(self, modality: str, learned: bool) -> Frame:
-        """The frame on the lattice that the method needs."""
-        return replace(self, cube_cells=network_cells(self.side_mm, modality) if learned else CUBE_CELLS)
 
     def _lattice(self, depth: int, depth_step_mm: float) -> Grid:
         shape = (depth, self.cells, self.cells)

@@ -1,44 +1,104 @@
-"""What UI-Net sees of a batch of frames. Training and inference both build it here.
-
-The first channels are guides: what the reader drew, and the frame's scale. Then come the image slots, once
-for a cube and once for each context slice of a square. A slot that the study does not fill stays zero.
-"""
+"""What UI-Net sees of a frame. Training and inference both build it here; see `models.channels`."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from napari_sambas.core.study import MR_CONTRASTS
+from napari_sambas.models import channels
+from napari_sambas.segmentation.frame import Frame
+from napari_sambas.segmentation.terms.lattice import ramp, tensor_of
+from napari_sambas.segmentation.terms.likelihood import log_ratio_from
 
-LINES, ENDS, NEARNESS, INSIDE, OUTSIDE, PREVIOUS, SIZE, THICKNESS = range(8)
-GUIDES = 8
-AXIS_GUIDES = slice(LINES, NEARNESS + 1)
-SEEDS = slice(INSIDE, OUTSIDE + 1)
-
-ANY_CONTRAST = len(MR_CONTRASTS)
-CT_WINDOWS = slice(ANY_CONTRAST + 1, ANY_CONTRAST + 4)
-SLOTS = CT_WINDOWS.stop
+LIKELIHOOD_WINDOW = 0.3
+"""Wider than the classifier's own, since one slice gives few samples."""
 
 
-def blank_input(context: Sequence[int], side_mm: Tensor, slice_mm: Tensor, dtype: torch.dtype) -> Tensor:
-    """An input that holds only each frame's side and its scan's spacing across the drawn plane."""
-    depth = context[0] if context[0] == context[1] else 1
-    count, channels = len(side_mm), GUIDES + SLOTS * context[0] // depth
-    cell = torch.zeros(count, channels, dtype=dtype, device=side_mm.device)
-    cell[:, SIZE] = torch.log(side_mm / 50).clamp(-2, 2)
-    cell[:, THICKNESS] = (8 * slice_mm / side_mm).clamp(max=3)
-    # Copying whole rows fills the channels-last memory in one quick pass.
-    rows = cell.repeat(1, context[2])[:, None].expand(-1, depth * context[1], -1).contiguous()
-    return rows.view(count, depth, *context[1:], channels).movedim(-1, 1)
+@dataclass(frozen=True, eq=False)
+class NetworkInput:
+    """The images in a frame, and what is known of the lesion there."""
 
+    frame: Frame
+    images: Tensor
+    """(contrasts, *frame.context.shape), in their own units."""
+    contrasts: Sequence[str]
+    modality: str
+    slice_mm: float
+    """The scan's spacing across the drawn plane."""
+    ends: np.ndarray
+    """(axes, 2, 3) in RAS millimetres, the long axis first. There may be none."""
+    contours: Tensor | None = None
+    """The log-odds of the contours that the reader saw, zero away from their planes."""
+    seeds: Tensor | None = None
+    """The cells that strokes made lesion, and background, from 0 to 1."""
+    previous: Tensor | None = None
+    """The lesion so far, from 0 to 1."""
 
-def image_slots(inputs: Tensor) -> Tensor:
-    """A view to write the images into: (batch, slot, *context)."""
-    return inputs[:, GUIDES:].view(len(inputs), SLOTS, -1, *inputs.shape[3:])
+    def tensor(self, dtype: torch.dtype, device: torch.device) -> Tensor:
+        """A batch of one, channels last."""
+        inputs = self._blank(dtype, device)
+        shown = self._show_images(inputs[:, channels.GUIDES :], self.images[None].to(device))
+        if len(self.ends):
+            _draw_axes(inputs, tensor_of(self.frame.local(self.ends)[None], device))
+        if self.contours is not None:
+            inputs[0, channels.CONTOURS] = (self.contours / 4).tanh_().mul_(2)
+        if self.seeds is not None:
+            inputs[0, channels.SEEDS] = self.seeds
+        if self.previous is not None:
+            inputs[0, channels.PREVIOUS] = self.previous
+        inputs[0, channels.LIKELIHOOD] = self._likelihood(shown, _middle_slice(inputs[0]).float())
+        return inputs
+
+    def _blank(self, dtype: torch.dtype, device: torch.device) -> Tensor:
+        depth, rows, columns = self.frame.grid.shape
+        count = channels.GUIDES + channels.SLOTS * self.frame.context.shape[0] // depth
+        cell = torch.zeros(count, dtype=dtype, device=device)
+        cell[channels.SIZE] = min(max(math.log(self.frame.side_mm / 50), -2), 2)
+        cell[channels.THICKNESS] = min(8 * self.slice_mm / self.frame.side_mm, 3)
+        # Copying whole rows fills the channels-last memory in one quick pass.
+        filled = cell.repeat(columns).expand(depth * rows, -1).contiguous()
+        return filled.view(1, depth, rows, columns, count).movedim(-1, 1)
+
+    def _show_images(self, slots: Tensor, images: Tensor) -> Tensor:
+        """Fill the slots, and return what they show on the frame's own lattice."""
+        slots = slots.view(1, channels.SLOTS, *images.shape[2:])
+        named = [index for index, name in enumerate(self.contrasts) if name in MR_CONTRASTS]
+        if self.modality == "MR" and named:
+            shown = z_scores(images[:, named])
+            for at, index in enumerate(named):
+                slots[:, MR_CONTRASTS.index(self.contrasts[index])] = shown[:, at]
+        else:
+            image = images[:, _clearest(images[0]) if self.modality == "MR" else 0, None]
+            slots[:, channels.ANY_CONTRAST, None] = shown = z_scores(image)
+            if self.modality == "CT":
+                slots[:, channels.CT_WINDOWS] = windows = ct_windows(image)
+                # Air and bone would leave soft tissue too few of the likelihood's bins.
+                shown = windows[:, :1] + windows[:, 1:2]
+            elif self.modality == "PET":
+                slots[:, channels.PET_WINDOWS] = pet_windows(image)
+        return _middle_slice(shown[0]) if self.frame.flat else shown[0]
+
+    def _likelihood(self, images: Tensor, guides: Tensor) -> Tensor:
+        """How much more each cell looks like the lesion than like its surroundings on the drawn plane."""
+        if self.previous is not None or self.contours is not None:
+            lesion = guides[channels.PREVIOUS] if self.previous is not None else guides[channels.CONTOURS]
+            lesion = lesion.clamp(0, 1)
+            background = 1 - lesion
+        else:
+            nearness = guides[channels.NEARNESS]
+            lesion = guides[channels.LINES] / 2 * ramp(nearness, 1.05, 1.2)
+            rim = ramp(_from_centre(nearness.shape, images.device) / self.frame.cells, 0.35, 0.45)
+            background = ramp(nearness, 1.0, 0.8) if len(self.ends) else rim
+        inside, outside = guides[channels.SEEDS]
+        weights = torch.stack([lesion.maximum(inside) * (1 - outside), background * (1 - inside)])
+        return log_ratio_from(images, _middle_slice, weights, LIKELIHOOD_WINDOW).clamp_(-4, 4).div_(2)
 
 
 def z_scores(images: Tensor) -> Tensor:
@@ -56,16 +116,37 @@ def ct_windows(hounsfield: Tensor) -> Tensor:
     return torch.cat([wide, soft_tissue, ((hounsfield - centre) / 30).clamp_(-3, 3)], dim=1)
 
 
-def draw_axes(inputs: Tensor, ends: Tensor) -> None:
+def pet_windows(uptake: Tensor) -> Tensor:
+    """The uptake as a share of the lesion's peak, and its logarithm, so that units don't matter."""
+    share = (uptake / _middle(uptake, 0.5).amax().clamp(min=1e-20)).clamp_(0, 1.5)
+    return torch.cat([3 * share - 1, (share + 0.02).log_().div_(2).add_(1)], dim=1)
+
+
+def _clearest(images: Tensor) -> int:
+    """Of contrasts with no known name, the one in which the frame's middle differs most from its border."""
+    if len(images) == 1:
+        return 0
+    section = _middle_slice(images)
+    distance = _from_centre(section.shape[1:], images.device) / section.shape[-1]
+    middle, border = section[:, distance < 0.2], section[:, distance > 0.33]
+    difference = (middle - border.median(dim=1, keepdim=True).values).abs().mean(dim=1)
+    return int((difference / (border.std(dim=1) + 1e-3 * difference + 1e-20)).argmax())
+
+
+def _middle_slice(values: Tensor) -> Tensor:
+    return values.narrow(-3, values.shape[-3] // 2, 1)
+
+
+def _draw_axes(inputs: Tensor, ends: Tensor) -> None:
     """Draw (batch, axes, 2, 3) ends, given in sides from the frame's centre. The first is the long axis."""
     shape, cells = inputs.shape[2:], inputs.shape[-1]
     in_cells = ends * cells + torch.tensor([side // 2 for side in shape], device=ends.device)
     along = torch.linspace(0, 1, 2 * cells, device=ends.device)[:, None]
     lines = torch.lerp(in_cells[:, :, :1], in_cells[:, :, 1:], along)
-    _draw_dots(inputs[:, LINES], lines.flatten(1, 2), radius=1, height=2)
-    _draw_dots(inputs[:, ENDS], in_cells.flatten(1, 2), radius=3, height=3)
+    _draw_dots(inputs[:, channels.LINES], lines.flatten(1, 2), radius=1, height=2)
+    _draw_dots(inputs[:, channels.ENDS], in_cells.flatten(1, 2), radius=3, height=3)
     half_length = (in_cells[:, 0, 1] - in_cells[:, 0, 0]).norm(dim=1).view(-1, 1, 1, 1) / 2
-    inputs[:, NEARNESS] = (_from_centre(shape, ends.device) / -half_length).add_(2).clamp_(min=-1)
+    inputs[:, channels.NEARNESS] = (_from_centre(shape, ends.device) / -half_length).add_(2).clamp_(min=-1)
 
 
 def _draw_dots(canvas: Tensor, points: Tensor, radius: int, height: float) -> None:

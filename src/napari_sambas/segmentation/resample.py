@@ -42,6 +42,16 @@ def positions(transforms: Tensor, shape: Sequence[int]) -> Tensor:
     )
 
 
+def beyond(scan: Grid, target: Grid, device: torch.device, slack_cells: float = 0) -> Tensor | None:
+    """The target's cells that lie past the scan's edge by more than the slack. None if it lies within."""
+    if scan.contains(target.corners).all():
+        return None
+    transform = torch.from_numpy(unit_transform(scan, target)).to(device)
+    limit = 1 + slack_cells * transform[:, :3].norm(dim=1)
+    outside = positions((transform / limit[:, None])[None], target.shape)[0].abs_() > 1
+    return outside[..., 0] | outside[..., 1] | outside[..., 2]
+
+
 def resample(values: Tensor, source: Grid, target: Grid, padding: str = "border") -> Tensor:
     """(channels, *source.shape) to (channels, *target.shape), padded with the ``border`` or ``zeros``."""
     transform = unit_transform(source, target)
@@ -114,7 +124,11 @@ def sample(volumes: Sequence[Volume], target: Grid, device: torch.device) -> Ten
 
 def sample_mask(mask: Mask, target: Grid, device: torch.device) -> Tensor:
     """How much of each of the target's cells the mask covers, from 0 to 1."""
-    return sample([mask.padded()], target, device)[0] if mask else torch.zeros(target.shape, device=device)
+    if not mask:
+        return torch.zeros(target.shape, device=device)
+    # `sample` may skip a cell's worth of voxels, and must still meet an empty one on each side.
+    box = mask.grid.box_around(mask.corners, target.spacing.min())
+    return sample([Volume(mask.within(box), mask.grid.crop(box))], target, device)[0]
 
 
 def positive_voxels(field: Tensor, source: Grid, scan: Grid) -> Mask:

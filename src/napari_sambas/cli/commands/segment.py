@@ -53,7 +53,7 @@ def segment(
         each.placed_on(opened.grid)
 
     # Importing torch takes seconds, so it waits until the input is known to be good.
-    from napari_sambas.segmentation.solid import solve
+    from napari_sambas.segmentation.api import solve
 
     maps = sambas.analyze(opened) if analyze else None
     lesions: list[sambas.Lesion] = []

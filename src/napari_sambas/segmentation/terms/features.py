@@ -5,10 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from napari_sambas.segmentation.evidence import Evidence
-
 MOST_FEATURES = 4
-UNENHANCED_WEIGHT = 0.25
 SMALLEST_RELATIVE_SPREAD = 1e-4
 
 
@@ -44,10 +41,3 @@ def two_classes(lesion: Tensor, background: Tensor) -> tuple[Tensor, Tensor]:
     samples = torch.cat([lesion, background], dim=1)
     is_lesion = torch.arange(samples.shape[1], device=samples.device) < lesion.shape[1]
     return samples, torch.stack([is_lesion, ~is_lesion]).float()
-
-
-def emphasis(evidence: Evidence) -> Tensor:
-    """How much an edge counts in each contrast. Beside T1c, the others mostly show the edge of the oedema."""
-    names = evidence.study.images
-    weights = [UNENHANCED_WEIGHT if "T1c" in names and name != "T1c" else 1.0 for name in names]
-    return torch.tensor(weights, device=evidence.device)

@@ -9,8 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from napari_sambas.segmentation.evidence import Evidence
-
 
 def blurred(values: Tensor, sigma: float, dimensions: int = 3) -> Tensor:
     """A Gaussian mean over the last dimensions, with ``sigma`` in cells."""
@@ -52,11 +50,6 @@ def values_at(values: Tensor, local: Tensor) -> Tensor:
     where = (2 * local + 1 / values.shape[-1]).flip(-1).reshape(1, 1, 1, local.shape[:-1].numel(), 3)
     sampled = functional.grid_sample(values[None], where, padding_mode="border", align_corners=False)
     return sampled.view(len(values), *local.shape[:-1])
-
-
-def images_at(points: np.ndarray, evidence: Evidence) -> Tensor:
-    """The contrasts at (n, 3) points in RAS millimetres."""
-    return values_at(evidence.images, tensor_of(evidence.frame.local(points), evidence.device))
 
 
 def tensor_of(array: np.ndarray, device: torch.device) -> Tensor:

@@ -5,6 +5,8 @@ The samples are binned and the bins smoothed, so a cell costs one look-up howeve
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -27,8 +29,16 @@ def parzen_log_ratio(images: Tensor, lesion_weights: Tensor, background_weights:
     ``images`` is (contrasts, *shape) in any units. The weights, of that 3D shape and from 0 to 1, say how
     much each cell counts as a sample of its class.
     """
-    weights = torch.stack([thinned(lesion_weights), thinned(background_weights)]).flatten(1).float()
-    matrix, offset = standardiser(thinned(images).flatten(1), weights)
+    weights = torch.stack([lesion_weights, background_weights])
+    return log_ratio_from(images, thinned, thinned(weights), WINDOW)
+
+
+def log_ratio_from(
+    images: Tensor, sampled_cells: Callable[[Tensor], Tensor], weights: Tensor, window: float
+) -> Tensor:
+    """As `parzen_log_ratio`, from the ``sampled_cells`` alone and both classes' weights there."""
+    weights = weights.flatten(1).float()
+    matrix, offset = standardiser(sampled_cells(images).flatten(1), weights)
     features = len(matrix)
     bins = BINS_BY_FEATURES[features]
     per_unit = bins / (2 * SPAN)
@@ -38,10 +48,10 @@ def parzen_log_ratio(images: Tensor, lesion_weights: Tensor, background_weights:
 
     # Whole numbers add up the same in any order, which keeps a GPU's result repeatable.
     counts = torch.zeros(2, bins**features, dtype=torch.long, device=images.device)
-    sampled = thinned(index.view(images.shape[1:])).flatten().long()
+    sampled = sampled_cells(index.view(images.shape[1:])).flatten().long()
     counts.scatter_add_(1, sampled.expand(2, -1), (WEIGHT_STEPS * weights).long())
     histograms = balanced(counts.float())
-    density = blurred(histograms.view(2, *[bins] * features), WINDOW * per_unit, features).flatten(1)
+    density = blurred(histograms.view(2, *[bins] * features), window * per_unit, features).flatten(1)
     lesion, background = density + FLOOR / bins**features
     table = torch.log(lesion / background) * (histograms.sum(dim=1).min() > 0)
     return table.index_select(0, index).view(images.shape[1:])

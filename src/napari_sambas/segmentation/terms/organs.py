@@ -30,7 +30,7 @@ def _lung_prior(evidence: Evidence, log_odds: Tensor) -> Tensor:
     lesion = torch.sigmoid(thinned(log_odds))
     dense = ramp(thinned(evidence.images[0]), AERATED_HU, DENSE_HU)
     against = WALL_GAIN * _wall(dense, 1 - lesion) + VESSEL_GAIN * _vessel(lesion)
-    against *= LEARNED_SHARE if evidence.request.learned else 1
+    against *= LEARNED_SHARE if evidence.model else 1
     return doubled(against.mul_(_off_axis(evidence, tuple(lesion.shape))).neg_())
 
 

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from napari_sambas.core.axis import Axis
 from napari_sambas.segmentation.evidence import Evidence
-from napari_sambas.segmentation.terms.features import emphasis, standardiser, two_classes
-from napari_sambas.segmentation.terms.lattice import images_at
+from napari_sambas.segmentation.terms.features import standardiser, two_classes
+from napari_sambas.segmentation.terms.paper.emphasis import emphasis
 
 # Stations along the line are hundredths of its length.
 LENGTH = 100
@@ -45,7 +45,7 @@ def read_ends(axis: Axis, surroundings: Tensor, evidence: Evidence) -> tuple[End
     """``surroundings`` are (contrasts, n) samples, whose spread gives the contrasts a common scale."""
     stations = np.arange(-BEYOND, LENGTH + BEYOND + 1)[:, None] / LENGTH
     points = axis.ends[0] + stations * (axis.ends[1] - axis.ends[0])
-    values = images_at(points, evidence)
+    values = evidence.images_at(points)
     matrix, _ = standardiser(*two_classes(values[:, BEYOND:-BEYOND], surroundings))
     profile = (matrix * emphasis(evidence) @ values).cpu().numpy()
     voxel = LENGTH / float(np.linalg.norm(np.diff(evidence.study.grid.to_index(axis.ends), axis=0)))

@@ -10,7 +10,7 @@ from skimage.measure import find_contours
 
 from napari_sambas.core.grid import PLANES, Plane
 from napari_sambas.segmentation.evidence import Evidence, Section
-from napari_sambas.segmentation.terms.lattice import images_at, thinned
+from napari_sambas.segmentation.terms.lattice import thinned
 from napari_sambas.segmentation.terms.paper.chord import End, read_ends
 from napari_sambas.segmentation.terms.paper.ellipsoid import Ellipsoid
 from napari_sambas.segmentation.terms.paper.scouts import Scout, mixtures_of
@@ -63,7 +63,7 @@ def _from_axes(evidence: Evidence) -> Extent:
 
     known = boundary
     past = _on_spokes(inner.mean(axis=0), at_edges, JUST_PAST)
-    mixtures = mixtures_of(images_at(inner, evidence), images_at(past, evidence), [scout])
+    mixtures = mixtures_of(evidence.images_at(inner), evidence.images_at(past), [scout])
     outline = scout.clear_outline(mixtures, inner[POINTS // 4 : 3 * POINTS // 4])
     # An outline overrules an end only if the image shows nothing there.
     if outline is not None and _on(outline, at_edges, length_mm):
@@ -119,7 +119,7 @@ def _scouted(
         return []
     middle = inner[np.linalg.norm(inner - inner.mean(axis=0), axis=1).argmin()]
     scouts = [Scout.through(middle, plane, length_mm, evidence) for plane in planes]
-    mixtures = mixtures_of(images_at(inner, evidence), images_at(past, evidence), scouts)
+    mixtures = mixtures_of(evidence.images_at(inner), evidence.images_at(past), scouts)
     outlines = (scout.clear_outline(mixtures, middle[None]) for scout in scouts)
     return [outline for outline in outlines if outline is not None]
 

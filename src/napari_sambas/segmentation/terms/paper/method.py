@@ -16,7 +16,6 @@ from napari_sambas.segmentation.terms.priors import (
     avoidance_prior,
     distance_prior,
     margin_prior,
-    section_prior,
 )
 
 LIKELIHOOD_GAIN = 0.7
@@ -45,8 +44,8 @@ def paper_terms(evidence: Evidence) -> dict[str, Tensor]:
         terms["margin"] = margin_prior(
             reduce(add, terms.values()), regions.margin_mm / evidence.frame.cell_mm
         )
-    if evidence.sections:
-        terms["sections"] = section_prior(reduce(add, terms.values()), evidence)
+    if evidence.accepted and evidence.lesion is None:
+        terms["live contour"] = evidence.accepted.prior(reduce(add, terms.values()))
     if evidence.seeds:
         terms["strokes"] = stroke_prior(regions, evidence)
     return terms

@@ -16,7 +16,7 @@ from napari_sambas.core.pieces import pieces_with, without_holes
 from napari_sambas.segmentation.evidence import Evidence
 from napari_sambas.segmentation.resample import sample
 from napari_sambas.segmentation.terms.features import two_classes
-from napari_sambas.segmentation.terms.lattice import blurred, coordinates, images_at, thinned
+from napari_sambas.segmentation.terms.lattice import blurred, coordinates, thinned
 from napari_sambas.segmentation.terms.paper.mixtures import Mixtures
 
 CELLS = 64
@@ -80,7 +80,7 @@ def without_far_air(images: Tensor, evidence: Evidence) -> Tensor:
         return images
     axis = evidence.axes[0]
     start, end = axis.midpoint + 1.25 * (axis.ends - axis.midpoint)
-    met = images_at(np.linspace(start, end, CELLS), evidence)
+    met = evidence.images_at(np.linspace(start, end, CELLS))
     return images.maximum(met.min() - DARKER_BY_HU)
 
 

@@ -13,8 +13,9 @@ import torch
 from torch import Tensor
 
 from napari_sambas.segmentation.evidence import Evidence
-from napari_sambas.segmentation.terms.features import balanced, emphasis, standardiser
+from napari_sambas.segmentation.terms.features import balanced, standardiser
 from napari_sambas.segmentation.terms.lattice import tensor_of, values_at
+from napari_sambas.segmentation.terms.paper.emphasis import emphasis
 from napari_sambas.segmentation.terms.paper.extent import Extent
 from napari_sambas.segmentation.terms.paper.mixtures import Mixtures
 from napari_sambas.segmentation.terms.paper.rays import STEP, Rays
