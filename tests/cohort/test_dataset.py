@@ -12,7 +12,6 @@ from napari_sambas.case.reading import Reading
 from napari_sambas.core.acquisition import Patient
 from napari_sambas.models.files import weights_file
 from napari_sambas.training.cases import find_cases
-from napari_sambas.training.examples import shapes
 
 
 @pytest.fixture
@@ -88,8 +87,7 @@ def test_labels_of_other_data_sets_mean_what_their_names_say(tmp_path, labels, l
     assert [mask.count for mask in case.lesions] == [inner.sum()]
 
 
-def test_train_fine_tunes_on_a_data_set_and_batch_takes_the_weights(reviewed, sambas, batch, monkeypatch):
-    monkeypatch.setattr(shapes, "COUNT", 4)
+def test_train_fine_tunes_on_a_data_set_and_batch_takes_the_weights(reviewed, sambas, batch):
     root, tuned = reviewed.root / "set", reviewed.root / "tuned"
     sambas("dataset", reviewed.out, "-o", root, "--drafts")
     status, words, _ = sambas("train", root, "-o", tuned, "--steps", 2, "--batch-size", 2)

@@ -53,3 +53,10 @@ def test_a_damaged_provenance_file_is_named(decathlon, text):
     (decathlon / "provenance/a.json").write_text(text)
     with pytest.raises(InputError, match=r"provenance/a\.json"):
         _ = find_cases(decathlon)[0].patient
+
+
+def test_on_mr_of_the_body_label_2_is_a_lesion_like_any_other(tmp_path):
+    first, second = (ellipsoid(GRID, 6, (x, 0, 0)) for x in (-10, 10))
+    write_nifti(tmp_path / "thigh_t1.nii.gz", scan_of(first | second), GRID)
+    write_nifti(tmp_path / "thigh_seg.nii.gz", (first + 2 * second).astype("u1"), GRID)
+    assert [lesion.count for lesion in find_cases(tmp_path)[0].lesions] == [first.sum(), second.sum()]

@@ -3,49 +3,27 @@ import json
 import numpy as np
 import pytest
 import torch
-from phantoms import centred_grid, ellipsoid, scan_of, write_nifti
 from typer.testing import CliRunner
 
 from napari_sambas.cli.app import app
 from napari_sambas.core.errors import InputError
 from napari_sambas.models.catalogue import read_network
 from napari_sambas.models.device import CPU
-from napari_sambas.models.files import SHIPPED
+from napari_sambas.models.files import SHIPPED, UI_NETS, weights_file
 from napari_sambas.models.unet import Design, UNet
-from napari_sambas.segmentation import network_input as channels
-from napari_sambas.segmentation.frame import network_cells
 from napari_sambas.training import loop
 from napari_sambas.training.cases import find_cases, split_by_patient
-from napari_sambas.training.examples import shapes
-from napari_sambas.training.examples.corpus import load_corpus
-from napari_sambas.training.examples.render import render
-from napari_sambas.training.examples.scenes import Kind
-from napari_sambas.training.train import train_network
-from napari_sambas.training.ui_net_lesson import UiNetLesson
 
+RECIPE = """
+[networks]
+ui-net-2d = { steps = 2, batch_size = 2, learning_rate = 1e-4 }
+ui-net-3d = { steps = 2, batch_size = 2, learning_rate = 1e-4 }
 
-@pytest.fixture(autouse=True)
-def few_shapes(monkeypatch):
-    monkeypatch.setattr(shapes, "COUNT", 4)
-
-
-@pytest.fixture(scope="module")
-def cases(tmp_path_factory):
-    """A brain, two nodules of one patient, one of another, and a chest with an organ in it."""
-    root, grid = tmp_path_factory.mktemp("cases"), centred_grid()
-    lesion = ellipsoid(grid, (10, 7, 6), (3, -2, 1))
-    for name in ("brain", "lung7_1", "lung7_2", "lung8_1"):
-        (root / name).mkdir()
-        if name == "brain":
-            image, ending = scan_of(lesion) * ellipsoid(grid, (25, 29, 21)), "t1ce"
-        else:
-            image, ending = scan_of(lesion, 20, -850), "image"
-        write_nifti(root / name / f"{name}_{ending}.nii.gz", image, grid)
-        write_nifti(root / name / f"{name}_seg.nii.gz", lesion.astype(np.uint8), grid)
-    grid = centred_grid((90, 60, 60), (3, 3, 3))
-    parts = [ellipsoid(grid, (50, 60, 70), (-60, 0, 0)), ellipsoid(grid, (130, 85, 200))]
-    write_nifti(root / "chest.nii.gz", np.select(parts, [-850, 100], -1000).astype(np.int16), grid)
-    return root
+[kinds.mine]
+share = 1
+cases = ["lung7_*"]
+validation = ["lung8_1"]
+"""
 
 
 @pytest.mark.parametrize("network", ["ui-net-2d", "ui-net-3d", "brain"])
@@ -55,48 +33,57 @@ def test_train_writes_weights_that_the_product_reads(cases, tmp_path, network):
     assert result.exit_code == 0, result.output
     trained = read_network(network, tmp_path)
     assert all(weights.isfinite().all() for weights in trained.parameters())
-    assert trained.down[0][0].norm.num_batches_tracked == 2
+    assert trained.down[0][0].norm.running_mean.any()
 
 
-def test_every_kind_of_example_has_its_axis_across_its_truth(cases):
-    lesson = UiNetLesson(load_corpus(find_cases(cases), [cases / "chest.nii.gz"], 0), True, 120, CPU)
-    scenes = lesson.plan(np.random.default_rng(0))
-    batch = render(lesson.exercises[64].studio, scenes, torch.float32, 0)
-    assert {scene.kind for scene in scenes} == set(Kind)
-    assert batch.inputs.isfinite().all()
-    on_line = batch.inputs[:, channels.LINES, None] > 1.5
-    assert (batch.truth * on_line).sum() / on_line.sum() > 0.85
-    assert (batch.truth.mean(dim=(1, 2, 3, 4)) < 0.5).float().mean() > 0.9
+def test_a_recipe_tunes_both_networks_and_validates_them(cases, tmp_path):
+    (recipe := tmp_path / "recipe.toml").write_text(RECIPE)
+    result = CliRunner().invoke(app, f"train {cases} --recipe {recipe} --fine-tune -o {tmp_path}".split())
+    assert result.exit_code == 0, result.output
+    assert result.output.count("in validation") == 4
+    for name in UI_NETS:
+        before, after = (read_network(name, folder).down[0][0] for folder in (SHIPPED, tmp_path))
+        assert after.norm.running_mean.equal(before.norm.running_mean)
+        assert not after.convolution.weight.equal(before.convolution.weight)
 
 
-def test_each_lesion_is_learned_on_the_lattice_that_it_is_seen_on(cases):
-    lesson = UiNetLesson(load_corpus(find_cases(cases), [cases / "chest.nii.gz"], 0), False, 3, CPU)
-    shapes = set()
+def test_a_repeated_command_keeps_the_network_that_was_finished(cases, tmp_path, monkeypatch):
+    (recipe := tmp_path / "recipe.toml").write_text(RECIPE.replace("validation", "# "))
+    command = f"train {cases} --recipe {recipe} --fine-tune -o {tmp_path}".split()
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", -1)
+    steps, take_step = iter(range(3)), loop.Optimiser.step
+    with monkeypatch.context() as patch:
+        patch.setattr(loop.Optimiser, "step", lambda *arguments: (next(steps), take_step(*arguments)))
+        assert CliRunner().invoke(app, command).exit_code == 1
+    written = weights_file("ui-net-2d", tmp_path).stat().st_mtime_ns
+    result = CliRunner().invoke(app, command)
+    assert result.exit_code == 0 and "Wrote ui-net-3d" in result.output
+    assert weights_file("ui-net-2d", tmp_path).stat().st_mtime_ns == written
 
-    def predict(inputs):
-        assert {network_cells(scene.side_mm, scene.modality) for scene in plan} == {inputs.shape[-1]}
-        shapes.add(inputs.shape[2:])
-        return inputs[:, channels.NEARNESS, None].float() - 1
 
-    for seed in range(12):
-        plan = lesson.plan(np.random.default_rng(seed))
-        assert lesson.learn(predict, plan, seed)[0].isfinite()
-    assert shapes == {(48, 48, 48), (64, 64, 64)}
-
-
-def test_fine_tuning_keeps_the_batch_norms_statistics(cases, tmp_path):
-    train_network("ui-net-2d", find_cases(cases), [], tmp_path, loop.Schedule(2), 2, SHIPPED)
-    before, after = (read_network("ui-net-2d", folder).down[0][0] for folder in (SHIPPED, tmp_path))
-    assert after.norm.running_mean.equal(before.norm.running_mean)
-    assert not after.convolution.weight.equal(before.convolution.weight)
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("share = 1", "share = -1", "kinds.mine.share"),
+        ("share = 1", "share = 1\nthik = 0.5", "kinds.mine.thik"),
+        ("share = 1", "share = ", "cannot be read"),
+        ('cases = ["lung7_*"]', "", "needs cases"),
+        ("lung7_*", "lung9_*", "lung9_"),
+        ("share = 1", "share = 1\nlabels = [7]", "hold no lesion"),
+    ],
+)
+def test_a_wrong_recipe_is_refused_by_its_cause(cases, tmp_path, old, new, cause):
+    (recipe := tmp_path / "recipe.toml").write_text(RECIPE.replace(old, new))
+    result = CliRunner().invoke(app, f"train {cases} --recipe {recipe} -o {tmp_path / 'out'}".split())
+    assert isinstance(result.exception, InputError) and cause in str(result.exception)
 
 
 class Thresholding:
-    def plan(self, rng):
+    def examples(self, rng):
         return rng.normal(size=(4, 1, 1, 8, 8)).astype(np.float32)
 
-    def learn(self, predict, plan, seed):
-        images = torch.from_numpy(plan) + 0.1 * torch.randn(plan.shape)
+    def loss(self, predict, examples, rng):
+        images = torch.from_numpy(examples) + 0.1 * torch.randn(examples.shape)
         loss = torch.nn.functional.binary_cross_entropy_with_logits(predict(images), (images > 0).float())
         return loss, 1 - loss.detach()
 
@@ -104,21 +91,38 @@ class Thresholding:
 class Interrupted(Thresholding):
     left = 5
 
-    def learn(self, *arguments):
+    def loss(self, *arguments):
         self.left -= 1
         if self.left < 0:
             raise KeyboardInterrupt
-        return super().learn(*arguments)
+        return super().loss(*arguments)
+
+
+def flattened(network):
+    return torch.cat([weights.detach().flatten() for weights in network.parameters()])
+
+
+def test_the_run_ends_with_the_average_that_scored_best():
+    network, scored = UNet(Design(2, 1, widths=(8, 8))), []
+
+    def validate(average):
+        assert not flattened(average).equal(flattened(network))
+        scored.append(flattened(average))
+        return -abs(len(scored) - 4)
+
+    loop.fit(network, Thresholding(), loop.Schedule(30), CPU, validate=validate)
+    assert len(scored) == loop.VALIDATIONS
+    assert flattened(network).equal(scored[3])
 
 
 def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", -1)
 
-    def fitted(lesson, checkpoint=None, steps=12):
+    def fitted(task, checkpoint=None, steps=12):
         torch.manual_seed(0)
         network = UNet(Design(2, 1, widths=(8, 8)))
-        loop.fit(network, lesson, loop.Schedule(steps), CPU, checkpoint)
-        return torch.cat([weights.flatten() for weights in network.parameters()])
+        loop.fit(network, task, loop.Schedule(steps), CPU, checkpoint)
+        return flattened(network)
 
     with pytest.raises(KeyboardInterrupt):
         fitted(Interrupted(), tmp_path / "checkpoint")

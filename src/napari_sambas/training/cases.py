@@ -62,25 +62,27 @@ class Case:
         """With BraTS's meanings. A data set's own labels are translated by their names."""
         labels = self._read(self.label_file)
         if self.in_dataset:
-            parts = {
-                label: part
-                for label, part in self.in_dataset.meanings().items()
-                if part != OEDEMA or self.is_brain
-            }
+            parts = self.in_dataset.meanings()
             labels = np.array([parts.get(label, 0) for label in range(256)], np.uint8)[labels]
         return Volume(labels, self.study.grid)
 
-    @property
+    @cached_property
     def is_brain(self) -> bool:
-        return self.study.modality == "MR"
+        """Whether the labels are a brain tumour's: on MR, with a FLAIR or with a label 2 around another."""
+        if self.study.modality != "MR":
+            return False
+        labels, grid = self.labels.array, self.study.grid
+        return "FLAIR" in self.study.images or Mask.of(grid, labels == OEDEMA).touches(
+            Mask.of(grid, (labels > 0) & (labels != OEDEMA))
+        )
 
     @cached_property
     def lesions(self) -> list[Mask]:
-        """Pieces of the tumour core in the brain, and of the mask in CT."""
+        """Pieces of the tumour core in the brain, and elsewhere of the mask."""
         if self.numbered_lesions is not None:
             return list(self.numbered_lesions.values())
         labels = self.labels.array
-        voxels = (labels > 0) & (labels != OEDEMA) if self.is_brain else labels > 0
+        voxels = (labels > 0) & (labels != OEDEMA) if self.is_brain or self.in_dataset else labels > 0
         return lesions_in(Mask.of(self.study.grid, voxels), bridged=self.is_brain)
 
     @cached_property

@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 WORST_CASES = 5
 HIGHER_IS_BETTER = ("dice", "outline_dice", "outline_agreement", "three_planes_dice")
-LOWER_IS_BETTER = ("hd95_mm", "segment_ms", "outline_ms", "stroke_ms")
+LOWER_IS_BETTER = ("hd95_mm", "expected_dice_error", "segment_ms", "outline_ms", "stroke_ms")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Score:
     lesion: int
     true_volume_ml: float
     dice: float
+    expected_dice: float
     hd95_mm: float
     segment_ms: float
     snapped: bool
@@ -51,6 +52,10 @@ class Score:
     """With six axes: the mean over the planes of their contours' Dice."""
     dice_after_strokes: tuple[float, ...]
     stroke_ms: float | None
+
+    @property
+    def expected_dice_error(self) -> float:
+        return abs(self.expected_dice - self.dice)
 
 
 def evaluate(
@@ -132,13 +137,14 @@ class _Reading:
             trial.lesion,
             trial.truth.volume_ml,
             dice=trial.dice(lesion.mask),
+            expected_dice=lesion.expected_dice,
             hd95_mm=trial.hd95_mm(lesion.mask),
             segment_ms=segment_ms,
             snapped=lesion.snapped,
             outline_dice=plane_dices[0],
             outline_agreement=dice(contoured[0], _slice_under(trial.axes[0], lesion.mask)),
             outline_ms=outlines[0][1],
-            three_planes_dice=float(np.mean(plane_dices)) if len(trial.axes) > 1 else None,
+            three_planes_dice=float(np.mean(plane_dices)) if len(planes) > 1 else None,
             dice_after_strokes=tuple(after_strokes),
             stroke_ms=float(np.mean(stroke_times)) if stroke_times else None,
         )

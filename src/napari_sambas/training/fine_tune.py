@@ -5,23 +5,21 @@ from __future__ import annotations
 import copy
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.io.atomic import atomic_path, check_writable
-from napari_sambas.models.catalogue import read_network, ready_network
+from napari_sambas.models.catalogue import read_network
 from napari_sambas.models.files import SHIPPED, UI_NETS, Name, weights_file
-from napari_sambas.segmentation.plane import outline
-from napari_sambas.segmentation.solid import segment
 from napari_sambas.training.cases import SMALLEST_LESION_MM3, Case, split_by_patient
 from napari_sambas.training.loop import Schedule, Status
-from napari_sambas.training.scores import dice, enclosed_voxels, slice_index
-from napari_sambas.training.simulated_axes import slice_of
-from napari_sambas.training.train import train_network
-from napari_sambas.training.trials import Conditions, Trial, trials
+from napari_sambas.training.recipe import kinds_for
+from napari_sambas.training.train import TrainingData, train_all
+from napari_sambas.training.trials import Conditions, trials
+from napari_sambas.training.validation import lesion_dice, outline_dice
 
 REPORT = "fine-tuning.json"
 
@@ -87,20 +85,17 @@ class Tuning:
         before = scores_of(aside, start)
         if not before:
             raise InputError(f"The patients set aside have no lesion of at least {SMALLEST_LESION_MM3} mm³.")
-        count, minutes = len(self.names), self.schedule.minutes
-        schedule = replace(self.schedule, minutes=minutes and minutes / count)
-        for done, name in enumerate(self.names):
-
-            def report_share(status: Status, done: int = done) -> None:
-                report(replace(status, share_done=(done + status.share_done) / count))
-
-            train_network(
-                name, learned_from, self.backgrounds, output, schedule, self.batch_size, start, report_share
-            )
+        data = TrainingData.load(
+            kinds_for([case.label_file for case in learned_from], self.backgrounds), Path()
+        )
         for name in set(UI_NETS) - set(self.names):
             with atomic_path(weights_file(name, output)) as draft:
                 draft.write_bytes(weights_file(name, start).read_bytes())
-        ready_network.cache_clear()
+        list(
+            train_all(
+                dict.fromkeys(self.names, (self.schedule, self.batch_size)), data, output, start, report
+            )
+        )
         comparison = Comparison(
             [case.name for case in learned_from],
             [case.name for case in aside],
@@ -132,20 +127,10 @@ def scores_of(cases: Sequence[Case], weights: Path) -> list[Score]:
                 not (confirmed_only and labels and confirmed is not None)
                 or labels[trial.lesion - 1] in confirmed
             ):
-                scores.append(_score(trial, weights))
+                dices = lesion_dice(trial, weights), outline_dice(trial, weights)
+                scores.append(Score(trial.case, trial.lesion, *dices))
     return scores
 
 
 def _has_truth(case: Case) -> bool:
     return case.confirmed_labels != set()
-
-
-def _score(trial: Trial, weights: Path) -> Score:
-    axis, grid = trial.axes[0], trial.study.grid
-    contoured = enclosed_voxels(outline(trial.study, axis, weights=weights), axis, grid)
-    return Score(
-        trial.case,
-        trial.lesion,
-        trial.dice(segment(trial.study, axis, weights=weights).mask),
-        dice(contoured - trial.others, slice_of(trial.truth, axis.plane, slice_index(axis, grid))),
-    )

@@ -1,10 +1,15 @@
-"""The training loop: seeded, resumable, and bounded by steps and optionally by time."""
+"""The training loop: seeded, resumable, and bounded by steps and optionally by time.
+
+It keeps a running average of the weights, scores that as it goes, and ends with the best.
+"""
 
 from __future__ import annotations
 
+import copy
+import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, Protocol
@@ -12,6 +17,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 
 from napari_sambas.core.errors import InputError
@@ -21,19 +27,22 @@ from napari_sambas.models.unet import UNet, Unit
 from napari_sambas.training.optimiser import Optimiser
 
 WARM_UP = 0.02
+AVERAGED_SHARE = 0.05
+"""About this share of the run counts in the average of the weights."""
+VALIDATIONS = 10
 CHECKPOINT_SECONDS = 120
 
 Predict = Callable[[Tensor], Tensor]
 
 
-class Lesson(Protocol):
+class Task(Protocol):
     """What a network learns from."""
 
-    def plan(self, rng: np.random.Generator) -> Any:
-        """The cheap part of making one batch. It may run in another process."""
+    def examples(self, rng: np.random.Generator) -> Any:
+        """The material of one batch. This may run in another process."""
 
-    def learn(self, predict: Predict, plan: Any, seed: int) -> tuple[Tensor, Tensor]:
-        """The loss and the mean Dice on the planned batch."""
+    def loss(self, predict: Predict, examples: Any, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The loss and the mean Dice on that batch."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,17 @@ class Status:
     step: int
     share_done: float
     dice: float
+    """On the latest training examples."""
+    validation: float | None = None
+    """The averaged weights' score, at the steps where it is taken."""
+
+
+@dataclass
+class _Progress:
+    step: int = 0
+    seconds: float = 0.0
+    scores: list[float] = field(default_factory=list)
+    best: dict[str, Tensor] | None = None
 
 
 def training_dtype(device: torch.device) -> torch.dtype:
@@ -62,19 +82,34 @@ def training_dtype(device: torch.device) -> torch.dtype:
 
 def fit(
     network: UNet,
-    lesson: Lesson,
+    task: Task,
     schedule: Schedule,
     device: torch.device,
     checkpoint: Path | None = None,
     report: Callable[[Status], None] = lambda status: None,
+    validate: Callable[[UNet], float] | None = None,
 ) -> int:
-    """Train in place, going on from ``checkpoint`` if it exists. Returns the number of steps taken in all."""
-    on_gpu = device.type == "cuda"
-    torch.backends.cudnn.benchmark = on_gpu
-    network.placed(device).train()
+    """Train a network in place.
+
+    Parameters
+    ----------
+    checkpoint
+        Written every two minutes. If it exists, the run goes on from it.
+    validate
+        Scores a network; higher is better. With it, the run ends with the best of the averages that it
+        scored, and without it with the last.
+
+    Returns
+    -------
+    int
+        The number of steps taken in all.
+    """
+    torch.backends.cudnn.benchmark = device.type == "cuda"
+    average = copy.deepcopy(network.placed(device).train()).eval()
     optimiser = Optimiser(network)
+    parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser}
+    done = _resume(checkpoint, parts, schedule)
     norms = [unit.norm for unit in network.modules() if isinstance(unit, Unit)]
-    step, seconds = _resume(checkpoint, network, optimiser, schedule)
     model = torch.compile(network) if schedule.compiled else network
     dtype = training_dtype(device)
 
@@ -83,71 +118,88 @@ def fit(
             return model(inputs)
 
     def share_done() -> float:
-        return max(step / schedule.steps, seconds / 60 / schedule.minutes if schedule.minutes else 0)
+        by_time = done.seconds / 60 / schedule.minutes if schedule.minutes else 0
+        return min(max(done.step / schedule.steps, by_time), 1)
 
-    plans = DataLoader(
-        _Plans(lesson.plan, schedule.seed),
+    batches = DataLoader(
+        _Batches(task.examples, schedule.seed),
         batch_size=None,
-        sampler=range(step, schedule.steps),
+        sampler=range(done.step, schedule.steps),
         num_workers=schedule.workers,
         collate_fn=_unchanged,
     )
     recent: list[Tensor] = []
     last_time, last_report, last_save = 0.0, time.monotonic(), time.monotonic()
-    for plan in plans:
-        if share_done() >= 1:
+    for examples in batches:
+        if (share := share_done()) >= 1:
             break
-        seed = int(np.random.SeedSequence([schedule.seed, step]).generate_state(1)[0])
-        torch.manual_seed(seed)
+        rng = np.random.default_rng([schedule.seed, done.step, 1])
+        torch.manual_seed(int(rng.integers(2**62)))
         for norm in norms:
-            norm.train(share_done() < schedule.norms_frozen_from)
-        loss, dice = lesson.learn(predict, plan, seed)
-        optimiser.step(loss, schedule.learning_rate * min(0.05 + share_done() / WARM_UP, 1 - share_done()))
+            norm.train(share < schedule.norms_frozen_from)
+        loss, dice = task.loss(predict, examples, rng)
+        optimiser.step(loss, schedule.learning_rate * min(0.05 + share / WARM_UP, 1 - share))
         recent.append(dice)
 
         now = time.monotonic()
         # The clock starts after the first step, which includes compiling.
-        step, seconds, last_time = step + 1, seconds + now - (last_time or now), now
-        if now - last_report > 1 or share_done() >= 1:
-            report(Status(step, min(share_done(), 1), float(torch.stack(recent).mean())))
+        done.step, done.seconds, last_time = done.step + 1, done.seconds + now - (last_time or now), now
+        _blend(average, network, math.exp((share - share_done()) / AVERAGED_SHARE))
+        score = None
+        if validate and VALIDATIONS * share_done() >= len(done.scores) + 1:
+            done.scores.append(score := validate(average))
+            if score >= max(done.scores):
+                done.best = copy.deepcopy(average.state_dict())
+        if now - last_report > 1 or share_done() >= 1 or score is not None:
+            report(Status(done.step, share_done(), float(torch.stack(recent).mean()), score))
             recent, last_report = [], now
         if checkpoint and now - last_save > CHECKPOINT_SECONDS:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            state = {name: part.state_dict() for name, part in parts.items()}
             with atomic_path(checkpoint) as draft, draft.open("wb") as file:
-                torch.save(state | {"step": step, "seconds": seconds, "run": _run(schedule)}, file)
+                torch.save(state | {"done": vars(done), "run": _run(schedule)}, file)
             last_save = now
+    network.load_state_dict(done.best or average.state_dict())
     network.eval()
-    return step
+    return done.step
+
+
+def _blend(average: UNet, network: UNet, kept: float) -> None:
+    old, new = (
+        [t for t in each.state_dict().values() if t.is_floating_point()] for each in (average, network)
+    )
+    get_ema_multi_avg_fn(kept)(old, new, None)
 
 
 def _run(schedule: Schedule) -> str:
     return f"{schedule.steps} steps at rate {schedule.learning_rate} with seed {schedule.seed}"
 
 
-def _resume(
-    checkpoint: Path | None, network: UNet, optimiser: Optimiser, schedule: Schedule
-) -> tuple[int, float]:
+def _resume(checkpoint: Path | None, parts: dict[str, Any], schedule: Schedule) -> _Progress:
     if not (checkpoint and checkpoint.exists()):
-        return 0, 0.0
+        return _Progress()
     try:
         state = torch.load(checkpoint, map_location="cpu")
-    except (OSError, RuntimeError, EOFError, UnpicklingError) as error:
-        raise InputError(f"{checkpoint} is damaged. Delete it to start the run again.") from error
-    if state["run"] != _run(schedule):
-        raise InputError(f"{checkpoint} is an unfinished run of {state['run']}. Repeat those, or delete it.")
-    network.load_state_dict(state["network"])
-    optimiser.load_state_dict(state["optimiser"])
-    return state["step"], state["seconds"]
+        if state["run"] != _run(schedule):
+            raise InputError(
+                f"{checkpoint} is an unfinished run of {state['run']}. Repeat those, or delete it."
+            )
+        for name, part in parts.items():
+            part.load_state_dict(state[name])
+        return _Progress(**state["done"])
+    except (OSError, RuntimeError, EOFError, UnpicklingError, KeyError) as error:
+        raise InputError(
+            f"{checkpoint} is damaged, or of another version. Delete it to start the run again."
+        ) from error
 
 
 @dataclass(frozen=True)
-class _Plans(Dataset):
-    plan: Callable[[np.random.Generator], Any]
+class _Batches(Dataset):
+    examples: Callable[[np.random.Generator], Any]
     seed: int
 
     def __getitem__(self, step: int) -> Any:
-        return self.plan(np.random.default_rng([self.seed, step]))
+        return self.examples(np.random.default_rng([self.seed, step]))
 
 
-def _unchanged(plan: Any) -> Any:
-    return plan
+def _unchanged(examples: Any) -> Any:
+    return examples

@@ -10,6 +10,7 @@ from napari_sambas.core.pieces import largest_piece
 from napari_sambas.core.stroke import Stroke
 
 LARGEST_RADIUS_MM = 5.0
+WIDEST_SCRIBBLE_MM = 3.0
 SIGHT_MM = 5.0
 
 
@@ -41,3 +42,34 @@ def _ball_within(error: Mask, inside: bool, among: Mask | None = None) -> Stroke
 
 def _largest_piece(mask: Mask) -> Mask:
     return Mask.of(mask.grid, largest_piece(mask.voxels), mask.box) if mask else mask
+
+
+def scribble(result: Mask, truth: Mask, across: int = 0, longest_mm: float = 30.0) -> Stroke | None:
+    """A straight stroke along the deepest error of the worst slice. None if there is no error.
+
+    It stays on the right side of the truth, and its radius is half the error's depth, up to 3 mm. ``across``
+    is the array axis across the slices.
+    """
+    errors, grid = (truth - result, result - truth), truth.grid
+    wrong = errors[0] | errors[1]
+    if not wrong:
+        return None
+    areas = np.count_nonzero(np.moveaxis(wrong.voxels, across, 0), axis=(1, 2))
+    index = wrong.box[across].start + int(areas.argmax())
+    box = (*wrong.box[:across], slice(index, index + 1), *wrong.box[across + 1 :])
+    pixel_mm = np.delete(grid.spacing, across)
+    sections = [np.pad(error.within(box).squeeze(across), 1) for error in errors]
+    depths = np.array([ndimage.distance_transform_edt(section, pixel_mm) for section in sections])
+    side, *deepest = np.unravel_index(depths.argmax(), depths.shape)
+    depth, radius_mm = depths[side], min(float(depths.max()) / 2, WIDEST_SCRIBBLE_MM)
+
+    # Of the lines through the deepest point, the one that stays longest where the stroke fits.
+    angles = np.linspace(0, np.pi, 12, endpoint=False)
+    headings = np.column_stack([np.cos(angles), np.sin(angles)]) / pixel_mm
+    reach = np.linspace(0, longest_mm / 2, 31)
+    lines = deepest + np.array([-1, 1])[:, None, None, None] * reach[:, None] * headings[:, None]
+    fits = ndimage.map_coordinates(depth, np.moveaxis(lines, -1, 0), order=0) > radius_mm + pixel_mm.min() / 4
+    steps = np.maximum(fits.cumprod(axis=-1).sum(axis=-1) - 1, 0)
+    best = steps.sum(axis=0).argmax()
+    ends = grid.crop(box).to_world(np.insert(lines[[0, 1], best, steps[:, best]] - 1, across, 0, axis=1))
+    return Stroke([tuple(end) for end in ends], radius_mm, inside=side == 0)

@@ -44,8 +44,8 @@ class Conditions:
     """Thinner axial slices are averaged into slices this thick."""
 
     def __post_init__(self) -> None:
-        if self.axes not in (1, 6):
-            raise InputError(f"The simulated reader draws 1 or 6 axes, not {self.axes}.")
+        if self.axes not in (1, 2, 6):
+            raise InputError(f"The simulated reader draws 1, 2 or 6 axes, not {self.axes}.")
         if not 0 <= self.axis_error < 0.5:
             raise InputError(f"The axis error is a share of its length below 0.5, not {self.axis_error}.")
         if self.slice_mm is not None and not 0 < self.slice_mm < np.inf:
@@ -88,7 +88,7 @@ def _axes(truth: Mask, conditions: Conditions, rng: np.random.Generator) -> tupl
         Axis.between(
             imperfect(axis.ends, truth.grid.normal(axis.plane), conditions.axis_error, rng), axis.plane
         )
-        for axis in ([long_axis(truth)] if conditions.axes == 1 else six_axes(truth))
+        for axis in ([long_axis(truth)] if conditions.axes == 1 else six_axes(truth)[: conditions.axes])
     )
 
 

@@ -12,6 +12,7 @@ from napari_sambas.cli.options import SiteOption, WeightsOption
 FIGURE_TITLES = {
     "dice": "Dice in 3D",
     "hd95_mm": "HD95 (mm)",
+    "expected_dice_error": "Error of the expected Dice",
     "outline_dice": "Live contour: Dice on the drawn slice",
     "outline_agreement": "Live contour: agreement with the 3D lesion",
     "three_planes_dice": "Live contours: Dice on the three planes",
@@ -26,7 +27,9 @@ def evaluate(
     learned: Annotated[
         bool, typer.Option(help="Use the networks, or the SAMBAS paper's method alone.")
     ] = True,
-    axes: Annotated[int, typer.Option(help="1: the long axis. 6: long and short on three planes.")] = 1,
+    axes: Annotated[
+        int, typer.Option(help="1: the long axis. 2: also the short. 6: both on three planes.")
+    ] = 1,
     strokes: Annotated[int, typer.Option(min=0, help="Corrections, each a ball in the largest error.")] = 0,
     axis_error: Annotated[float, typer.Option(help="Move each end by this share of the length.")] = 0.0,
     contrast: Annotated[list[str] | None, typer.Option(help="Keep only this contrast; repeatable.")] = None,

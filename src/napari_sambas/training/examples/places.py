@@ -1,4 +1,4 @@
-"""Where in a whole CT a lesion can be put."""
+"""Where in a scan a synthetic lesion can be put."""
 
 from __future__ import annotations
 
@@ -10,37 +10,41 @@ from scipy import ndimage
 from napari_sambas.core.volume import Volume
 
 STEP_MM = 3.0
-# Lung above this share of its height is never used in training, so that it can serve as a test.
-TRAINED_LUNG_HEIGHT = 0.65
+CLEAR_OF_LESIONS_MM = 15.0
+MOST_PLACES = 20_000
+BODY_HU, BODY_SHARE_OF_MEAN = -400, 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """Points in RAS millimetres."""
+    points: np.ndarray
+    """In RAS millimetres, from the shallowest to the deepest."""
+    depth_mm: np.ndarray
+    """How far each lies within its tissue."""
 
-    body: np.ndarray
-    lung: np.ndarray
-    unseen_lung: np.ndarray
-    organ: np.ndarray
-    """In solid organs, of which the liver is by far the deepest. Sorted by ``organ_depth_mm``."""
-    organ_depth_mm: np.ndarray
+    def pick(self, depth_mm: float, rng: np.random.Generator) -> np.ndarray:
+        """A point that lies this deep, or as nearly as the tissue allows."""
+        first = np.searchsorted(self.depth_mm, min(depth_mm, 0.7 * self.depth_mm[-1]))
+        return self.points[rng.integers(first, len(self.points))]
 
 
-def places_in(scan: Volume) -> Places:
-    steps = np.maximum(1, np.rint(STEP_MM / scan.grid.spacing)).astype(int)
+def places_in(
+    image: Volume, unit: float | None, levels: tuple[float, float] | None, labels: Volume | None = None
+) -> Places:
+    """The points of the body that have these ``levels``, clear of labelled lesions.
+
+    Levels are in HU, or where there is a ``unit`` in multiples of it.
+    """
+    steps = np.maximum(1, np.rint(STEP_MM / image.grid.spacing)).astype(int)
     box = tuple(slice(None, None, int(step)) for step in steps)
-    values = ndimage.uniform_filter(scan.array.astype(np.float32), 2 * steps - 1)[box]
-    grid = scan.grid.crop(box)
-    body = np.array([ndimage.binary_fill_holes(section > -400) for section in values])
-    lung = grid.to_world(np.argwhere(ndimage.binary_erosion(body & (values < -650), iterations=2)))
-    trained = lung[:, 2] <= np.quantile(lung[:, 2], TRAINED_LUNG_HEIGHT) if len(lung) else np.zeros(0, bool)
-    depth = ndimage.distance_transform_edt((values > 40) & (values < 220), grid.spacing)
-    deep = depth >= 4
-    order = np.argsort(depth[deep], kind="stable")
-    return Places(
-        grid.to_world(np.argwhere((values > -200) & (values < 200))),
-        lung[trained],
-        lung[~trained],
-        grid.to_world(np.argwhere(deep)[order]),
-        depth[deep][order],
-    )
+    coarse = image.crop(box)
+    values, grid = ndimage.uniform_filter(coarse.array / np.float32(unit or 1), 2), coarse.grid
+    floor = BODY_SHARE_OF_MEAN if unit else BODY_HU
+    suited = np.array([ndimage.binary_fill_holes(section > floor) for section in values])
+    if levels:
+        suited &= (values > levels[0]) & (values < levels[1])
+    if labels is not None and labels.array[box].any():
+        suited &= ndimage.distance_transform_edt(labels.array[box] == 0, grid.spacing) > CLEAR_OF_LESIONS_MM
+    depth = ndimage.distance_transform_edt(np.pad(suited, 1), grid.spacing)[1:-1, 1:-1, 1:-1][suited]
+    order = np.argsort(depth, kind="stable")[:: 1 + len(depth) // MOST_PLACES]
+    return Places(grid.to_world(np.argwhere(suited)[order]), depth[order])

@@ -10,65 +10,73 @@ from scipy import ndimage
 from napari_sambas.core.grid import PLANES, Plane
 from napari_sambas.core.mask import Mask
 from napari_sambas.segmentation.frame import Frame
+from napari_sambas.training.recipe import Kind
 from napari_sambas.training.simulated_axes import chords, imperfect, slice_of
 
-
-@dataclass(frozen=True)
-class Habits:
-    """How often the reader does each thing."""
-
-    axial: float
-    oblique: float
-    """Oblique planes are no habit of real readers; they show the networks each lesion from every side."""
-    far_off: float = 0.08
-    """Drawing well past the lesion's edge, or stopping well short of it."""
-    half_drawn: float = 0.0
-    """Stopping near the middle, which only a lesion with a clear edge can forgive."""
+WITH_SHORT_AXIS, ON_FURTHER_PLANES = 0.14, 0.16
 
 
-def draw(lesion: Mask, habits: Habits, flat: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of one to six axes, as (axes, 2, 3) with the long axis first, and the normal of its plane."""
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    planes: list[tuple[np.ndarray, np.ndarray]]
+    """For each drawn plane its normal, and the (axes, 2, 3) ends on it. The long axis comes first."""
+    normals: np.ndarray
+    """Of the three planes that the reader can see, the long axis' first."""
+
+    @property
+    def ends(self) -> np.ndarray:
+        return np.concatenate([ends for _, ends in self.planes])
+
+
+def draw(lesion: Mask, kind: Kind, flat: bool, rng: np.random.Generator, slice_share: float = 0.0) -> Drawing:
+    """One to six axes. ``slice_share`` is the simulated slices' thickness over the lesion's size."""
     choice = rng.random()
-    if choice < habits.oblique:
+    if choice < kind.oblique:
+        # No reader draws on such planes, but they show the networks each lesion from every side.
         normals = np.linalg.qr(rng.normal(size=(3, 3)))[0]
         inside = rng.choice(lesion.points(per_side=10), 5)
         section = _cut(lesion, inside.mean(axis=0), normals[0]) or _cut(lesion, inside[0], normals[0])
     else:
-        plane = "axial" if choice < habits.oblique + habits.axial else PLANES[rng.integers(1, 3)]
+        plane = "axial" if choice < kind.oblique + kind.axial else PLANES[rng.integers(1, 3)]
         normals = np.array([lesion.grid.normal(each) for each in sorted(PLANES, key=lambda p: p != plane)])
-        section = _chosen_slice(lesion, plane, rng)
+        section = _chosen_slice(lesion, plane, slice_share, rng)
     if not section:
-        return draw(lesion, habits, flat, rng)
+        return draw(lesion, kind, flat, rng, slice_share)
 
-    sloppiness = 0.0 if rng.random() < 0.4 else abs(rng.normal(0, 0.04))
-    long, short = chords(section, rng.choice([0, 1 / 3, 0.6, 1]), rng.normal(0, 4 * sloppiness))
-    drawn = [(long, normals[0])]
+    sloppiness = 0.0 if rng.random() < 0.55 else abs(rng.normal(0, 0.04))
+    long, short = chords(section, rng.choice([0, 1 / 3, 1 / 3, 0.6, 1]), rng.normal(0, 4 * sloppiness))
     further = rng.random()
-    if further < 0.24:
-        drawn.append((short, normals[0]))
-    if 0.07 < further < 0.28 and not flat:
+    drawn = [(normals[0], [long, short] if further < WITH_SHORT_AXIS + 0.85 * ON_FURTHER_PLANES else [long])]
+    if WITH_SHORT_AXIS < further < WITH_SHORT_AXIS + ON_FURTHER_PLANES and not flat:
         for normal in normals[1:]:
             other = _cut(lesion, long.mean(axis=0), normal)
             if other and rng.random() < 0.9:
-                drawn += [(ends, normal) for ends in chords(other)[: 2 if further < 0.24 else 1]]
-    axes = np.array(
-        [imperfect(ends, normal, sloppiness * rng.uniform(0.6, 1.4), rng) for ends, normal in drawn]
-    )
-    if rng.random() < habits.half_drawn:
-        axes[0, 1] = axes[0, 0] + rng.uniform(0.42, 0.75) * (axes[0, 1] - axes[0, 0])
-    elif rng.random() < habits.far_off:
+                drawn.append((normal, [*chords(other)[: len(drawn[0][1])]]))
+    planes = [
+        (
+            normal,
+            np.array([imperfect(ends, normal, sloppiness * rng.uniform(0.6, 1.4), rng) for ends in axes]),
+        )
+        for normal, axes in drawn
+    ]
+    first = planes[0][1][0]
+    if rng.random() < kind.half_drawn:
+        first[1] = first[0] + rng.uniform(0.42, 0.75) * (first[1] - first[0])
+    elif rng.random() < kind.far_off:
         overshoot = rng.uniform(-0.4, 0.6) * np.array([1, rng.choice([0, rng.uniform(0, 1)])])
-        axes[0] += rng.permutation(overshoot.clip(min=[-1, 0]))[:, None] * (axes[0] - axes[0, ::-1])
-    return axes, normals[0]
+        first += rng.permutation(overshoot.clip(min=[-1, 0]))[:, None] * (first - first[::-1])
+    first[:] = rng.permutation(first)
+    return Drawing(planes, normals)
 
 
-def _chosen_slice(lesion: Mask, plane: Plane, rng: np.random.Generator) -> Mask:
+def _chosen_slice(lesion: Mask, plane: Plane, slice_share: float, rng: np.random.Generator) -> Mask:
     across = PLANES.index(plane)
     areas = np.count_nonzero(np.moveaxis(lesion.voxels, across, 0), axis=(1, 2)).astype(float)
-    weights = (areas / areas.max()) ** rng.choice([40, 8, 2], p=[0.5, 0.3, 0.2])
-    return slice_of(
-        lesion, plane, lesion.box[across].start + rng.choice(len(areas), p=weights / weights.sum())
-    )
+    # Thick slices fall where they may, and the reader has only those to choose from.
+    apart = int(np.clip(slice_share * len(areas), 1, len(areas) / 2 + 1))
+    offered = np.arange(rng.integers(min(apart, len(areas))), len(areas), apart)
+    weights = (areas[offered] / areas.max() + 1e-3) ** rng.choice([40, 8, 2], p=[0.5, 0.33, 0.17])
+    return slice_of(lesion, plane, lesion.box[across].start + rng.choice(offered, p=weights / weights.sum()))
 
 
 def _cut(lesion: Mask, point: np.ndarray, normal: np.ndarray) -> Mask:

@@ -12,7 +12,7 @@ from monai.metrics import compute_dice
 from torch import Tensor
 
 from napari_sambas.training.cases import Case, split_by_patient
-from napari_sambas.training.experiments.seeded_net import Segmenter, trained
+from napari_sambas.training.experiments.seeded_net import SeededNet, trained
 from napari_sambas.training.experiments.slices import Slices, slices_of
 from napari_sambas.training.growcut import grow_cut
 from napari_sambas.training.loop import Schedule
@@ -57,7 +57,7 @@ def run_experiments(cases: Sequence[Case], slices: int, schedule: Schedule) -> I
     yield from (Point("round", number, "U-Net", plain) for number in range(ROUNDS + 1))
 
 
-def _rounds(method: str, segment: Segmenter, test: Slices) -> Iterator[Point]:
+def _rounds(method: str, segment: SeededNet, test: Slices) -> Iterator[Point]:
     seeds = initial_seeds(test.truth, ITERATIVE_EROSIONS)
     for number in range(ROUNDS + 1):
         result = segment(test.images, seeds)
