@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import numpy as np
 
@@ -17,15 +16,12 @@ from napari_sambas.core.maps import ENHANCING, NECROSIS
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.pieces import pieces_with
 from napari_sambas.sample.clinical import with_skull
-from napari_sambas.segmentation import settle
-from napari_sambas.segmentation.terms.network import network_prior
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.evaluation import evaluate
 from napari_sambas.training.trials import Conditions, LabelledCase, trials
 
 ANY_SITE = {
     "Ends off by 5% of the length": (Conditions(axis_error=0.05), {}),
-    "Six axes": (Conditions(axes=6), {}),
     "One axis, no networks": (Conditions(), {"learned": False}),
     "Six axes, no networks": (Conditions(axes=6), {"learned": False}),
 }
@@ -44,8 +40,7 @@ def row(title: str, cases: list[LabelledCase], conditions: Conditions, **options
     def mean(name: str) -> np.ndarray:
         return np.mean([getattr(score, name) for score in scores], axis=0).round(3)
 
-    remarks = [f"after each stroke {mean('dice_after_strokes')}"] if options.get("strokes") else []
-    remarks += [f"three planes {mean('three_planes_dice')}"] if conditions.axes == 6 else []
+    remarks = [f"three planes {mean('three_planes_dice')}"] if conditions.axes == 6 else []
     remarks += [f"snapped {mean('snapped'):.0%}"] if options.get("analyze") else []
     figures = " | ".join(f"{mean(name):.3f}" for name in ("dice", "outline_dice", "outline_agreement"))
     print(f"| {title} | {figures} | {', '.join(remarks)} |", flush=True)
@@ -73,9 +68,7 @@ def main(data: Path) -> None:
     for site, folder in (("Brain", "brain/val"), ("Lung", "ct/val")):
         cases = changed(find_cases(data / folder), lambda study: study.images)
         print(f"\n| {site} | 3D | Live contour | Agreement | |\n|---|---|---|---|---|")
-        row("One axis", cases, Conditions(), strokes=5)
-        with patch.object(settle, "classify", lambda evidence, learned: network_prior(evidence)):
-            row("UI-Net alone, without the other terms", cases, Conditions())
+        row("One axis", cases, Conditions())
         for title, (conditions, options) in (ANY_SITE | (BRAIN_ONLY if site == "Brain" else {})).items():
             row(title, cases, conditions, **options)
         if site == "Brain":

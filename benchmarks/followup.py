@@ -31,7 +31,7 @@ from napari_sambas.followup.finding.alignment import LEAST_AGREEMENT, align
 from napari_sambas.followup.steps import choose_criteria
 from napari_sambas.followup.visit import Visit
 from napari_sambas.io.open import open_study
-from napari_sambas.segmentation.solid import segment
+from napari_sambas.segmentation.api import segment
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.simulated_axes import imperfect, long_axis
 

@@ -24,8 +24,8 @@ from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
 from napari_sambas.io.masks import read_masks
 from napari_sambas.io.tables import read_table
+from napari_sambas.segmentation.api import solve
 from napari_sambas.segmentation.sites.identify import site_at, site_of
-from napari_sambas.segmentation.solid import solve
 from napari_sambas.training.cases import Case, find_cases
 from napari_sambas.training.examples.places import places_in
 from napari_sambas.training.scores import dice

@@ -1,4 +1,4 @@
-"""Choose each peer's settings on a sample of `train`, by site and task, and keep them in peers/tuned.json.
+"""Choose each peer's settings on a sample of `train`, by kind and task, and keep them in peers/tuned.json.
 
 The search turns one knob at a time until none helps. It has no random or timed step, so it repeats.
 """
@@ -13,21 +13,20 @@ from pathlib import Path
 
 import numpy as np
 from peers import available, sam
-from peers.peer import FOLDERS, TUNED_FILE, Knob, Peer, Settings, Task, read_tuned
+from peers.peer import KINDS, TUNED_FILE, Knob, Peer, Settings, Task, read_tuned
 
-from napari_sambas.training.cases import find_cases
+from napari_sambas.training.examples.sources import cases_of
 from napari_sambas.training.trials import Conditions, Trial, trials
 
-CASES = {"brain": 20, "lung": 30}
+CASES = 20
 LEAST_GAIN = 0.0005
 DICE_PER_DOUBLING = 0.002
 """What twice as many cells must gain, so that no peer is slower than it has to be."""
 
 
-def sample_of(data: Path, site: str) -> list[Trial]:
-    cases = [case for case in find_cases(data / FOLDERS[site] / "train") if "liver" not in case.name.lower()]
-    picks = np.linspace(0, len(cases) - 1, CASES[site]).astype(int)
-    return list(trials([cases[at] for at in picks], Conditions()))
+def sample_of(data: Path, kind: str) -> list[Trial]:
+    cases = cases_of(KINDS[kind].cases, data)
+    return list(trials(cases[:: max(1, len(cases) // CASES)], Conditions()))
 
 
 def climb(
@@ -76,12 +75,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("peers", nargs="*", default=[""], help="parts of their titles; by default, all")
+    parser.add_argument("--kind", action="append", choices=KINDS, help="by default, all")
     options = parser.parse_args()
     peers = sorted(available(options.peers), key=lambda peer: peer.starts_from is not None)
-    for site in FOLDERS:
-        sample = sample_of(options.data, site)
+    for kind in options.kind or KINDS:
+        sample = sample_of(options.data, kind)
         for peer in peers:
-            for task in filter(peer.knobs, peer.tasks(site)):
+            for task in filter(peer.knobs, peer.tasks(kind)):
                 result, tuned = tune(peer, task, sample), read_tuned()
                 print(f"{peer.title}; {task}: {result}", flush=True)
                 tuned.setdefault(peer.title, {})[str(task)] = result

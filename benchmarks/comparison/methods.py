@@ -41,8 +41,8 @@ def ours() -> list[Method]:
     return [*[Method(f"{OURS}, bfloat16", *as_shipped)] * has_bfloat16, in_float32, paper]
 
 
-def of_peer(peer: Peer, site: str) -> Method:
-    runs = {task.flat: partial(peer.run, task=task, settings=peer.tuned(task)) for task in peer.tasks(site)}
+def of_peer(peer: Peer, kind: str) -> Method:
+    runs = {task.flat: partial(peer.run, task=task, settings=peer.tuned(task)) for task in peer.tasks(kind)}
     return Method(peer.title, runs[True], runs.get(False))
 
 

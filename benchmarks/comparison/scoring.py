@@ -1,4 +1,4 @@
-"""One method on every lesion of a site."""
+"""One method on every lesion of a kind."""
 
 from __future__ import annotations
 
@@ -38,8 +38,8 @@ class Scores:
 
 
 @dataclass(frozen=True, eq=False)
-class SiteScores:
-    site: str
+class KindScores:
+    kind: str
     trials: Sequence[Trial]
     by_method: dict[str, Scores]
     """The product comes first."""
@@ -53,20 +53,20 @@ class SiteScores:
         return np.array([trial.truth.volume_ml for trial in self.trials])
 
     def __str__(self) -> str:
-        return f"{self.site.capitalize()}, {len(self.trials)} lesions"
+        return f"{self.kind.capitalize()}, {len(self.trials)} lesions"
 
 
-def score(method: Method, site: str, trials: Sequence[Trial], clock: Clock) -> Scores:
+def score(method: Method, kind: str, trials: Sequence[Trial], clock: Clock) -> Scores:
     with method.in_force():
-        _figures(method, site, trials[0], clock)  # Imports and weights load outside the timing.
-        return Scores(*np.transpose([_figures(method, site, trial, clock) for trial in trials]))
+        _figures(method, kind, trials[0], clock)  # Imports and weights load outside the timing.
+        return Scores(*np.transpose([_figures(method, kind, trial, clock) for trial in trials]))
 
 
-def _figures(method: Method, site: str, trial: Trial, clock: Clock) -> tuple[float, ...]:
+def _figures(method: Method, kind: str, trial: Trial, clock: Clock) -> tuple[float, ...]:
     section, outline_ms = _timed(method.outline, trial, clock)
     if isinstance(section, Outline):
         section = enclosed_voxels(section, trial.axes[0], trial.study.grid)
-    on_slice = Task(site, flat=True).dice(trial, section), outline_ms
+    on_slice = Task(kind, flat=True).dice(trial, section), outline_ms
     if method.segment is None:
         return *on_slice, np.nan, np.nan, np.nan
     mask, segment_ms = _timed(method.segment, trial, clock)

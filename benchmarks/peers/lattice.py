@@ -21,14 +21,19 @@ SEVERAL_CHANNELS = ("T1c T2", "T1c T2 FLAIR", "T1c T1 T2")
 
 
 def image_knobs(task: Task, contrasts: tuple[str, ...]) -> dict[str, Knob]:
-    """The window is in Hounsfield units on CT, and in percentiles of the crop on MR."""
-    if task.site == "lung":
+    """The window is in Hounsfield units on CT, and in percentiles of the crop on MR and PET."""
+    if task.kind.startswith("lung"):
         return {
             "low": Knob(-1000, (-1350, -1000, -900, -850, -750)),
             "high": Knob(-300, (-700, -600, -500, -300, -100, 150, 400)),
         }
+    if task.kind in ("liver", "sarcoma-ct"):
+        return {
+            "low": Knob(0, (-200, -100, -50, 0, 20, 40, 60)),
+            "high": Knob(140, (70, 90, 110, 140, 200, 300)),
+        }
     return {
-        "contrasts": Knob("T1c", contrasts),
+        **({"contrasts": Knob("T1c", contrasts)} if task.kind == "glioma-core" else {}),
         "low": Knob(10, (0, 1, 10, 25, 40, 55, 70)),
         "high": Knob(95, (70, 80, 90, 95, 99, 100)),
     }
@@ -54,7 +59,7 @@ def windowed(study: Study, lattice: Grid, settings: Settings) -> np.ndarray:
     if study.modality == "CT":
         return _scaled(sample([study.reference], lattice, CPU).numpy(), *window)
     channels = []
-    for name in settings["contrasts"].split():
+    for name in settings.get("contrasts", next(iter(study.images))).split():
         image, *subtracted = sample([study.images[each] for each in name.split("-")], lattice, CPU).numpy()
         for other in subtracted:
             image = image - other * image.mean() / other.mean()

@@ -12,13 +12,15 @@ from typing import Any
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.study import Study
+from napari_sambas.training.examples.sources import cases_of
+from napari_sambas.training.recipe import read_recipe
 from napari_sambas.training.scores import dice, slice_index
 from napari_sambas.training.simulated_axes import slice_of
-from napari_sambas.training.trials import Trial
+from napari_sambas.training.trials import Conditions, Trial, trials
 
 TUNED_FILE = Path(__file__).with_name("tuned.json")
-FOLDERS = {"brain": "brain", "lung": "ct"}
-"""Each site's folder in the data."""
+KINDS = {name: kind for name, kind in read_recipe().kinds.items() if kind.validation}
+"""The kinds of lesion that have patients to score."""
 
 Settings = Mapping[str, Any]
 
@@ -32,12 +34,12 @@ class Knob:
 
 @dataclass(frozen=True)
 class Task:
-    site: str
+    kind: str
     flat: bool
     """The drawn slice alone, as `outline` gives it; otherwise the 3D lesion."""
 
     def __str__(self) -> str:
-        return f"{self.site}, {'slice' if self.flat else '3D'}"
+        return f"{self.kind}, {'slice' if self.flat else '3D'}"
 
     def dice(self, trial: Trial, result: Mask) -> float:
         axis = trial.axes[0]
@@ -71,8 +73,13 @@ class Peer:
             return f"its weights: {str(error).splitlines()[0]}"
         return None
 
-    def tasks(self, site: str) -> list[Task]:
-        return [Task(site, flat) for flat in (False, True) if flat or not self.is_flat]
+    def tasks(self, kind: str) -> list[Task]:
+        return [Task(kind, flat) for flat in (False, True) if flat or not self.is_flat]
+
+    def is_tuned_for(self, kind: str) -> bool:
+        return all(
+            str(task) in read_tuned().get(self.title, ()) for task in filter(self.knobs, self.tasks(kind))
+        )
 
     def tuned(self, task: Task) -> Settings:
         return read_tuned()[self.title][str(task)]["settings"] if self.knobs(task) else {}
@@ -80,3 +87,7 @@ class Peer:
 
 def read_tuned() -> dict[str, Any]:
     return json.loads(TUNED_FILE.read_text())
+
+
+def validation_trials(data: Path, kind: str) -> list[Trial]:
+    return list(trials(cases_of(KINDS[kind].validation, data), Conditions()))

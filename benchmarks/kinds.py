@@ -1,0 +1,101 @@
+"""On each kind of `val` lesion: further axes and strokes, the next slice, and the model's own estimates.
+
+Usage: python benchmarks/kinds.py DATA [WEIGHTS]
+"""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from peers.peer import KINDS, validation_trials
+from scipy.stats import spearmanr
+from tables import print_table
+
+import napari_sambas as sambas
+from napari_sambas.segmentation.api import explain
+from napari_sambas.segmentation.estimate import surface_of
+from napari_sambas.training.scores import slice_index
+from napari_sambas.training.simulated_axes import chords, six_axes, slice_of
+from napari_sambas.training.simulated_strokes import corrective_stroke, stroke_near
+from napari_sambas.training.trials import Trial
+from napari_sambas.training.validation import outline_dice
+
+STROKES, RANDOM_PLACES = 5, 3
+DICES = ("One axis", "Long and short", "Six axes", "Five strokes", "Live contour", "Expected")
+
+
+def figures(trial: Trial, weights: Path | None, rng: np.random.Generator) -> dict[str, float]:
+    segment, axes = partial(sambas.segment, trial.study, weights=weights), six_axes(trial.truth)
+    lesion = segment(trial.axes)
+    dice = trial.dice(lesion.mask)
+
+    def gain_at(point: np.ndarray) -> float:
+        """The reader looks within 5 mm, and puts a ball on the deepest error there, if any."""
+        stroke = stroke_near(point, lesion.mask - trial.others, trial.truth)
+        return trial.dice(segment(trial.axes, stroke).mask) - dice if stroke else 0.0
+
+    at_random = np.mean(
+        [gain_at(point) for point in rng.choice(surface_of(lesion.mask).points(), RANDOM_PLACES)]
+    )
+    at_least_certain = gain_at(np.array(explain(trial.study, lesion.request).least_certain_point))
+    strokes, corrected = [], lesion
+    for _ in range(STROKES):
+        strokes += filter(None, [corrective_stroke(corrected.mask - trial.others, trial.truth)])
+        corrected = segment(trial.axes, strokes)
+
+    index = slice_index(trial.axes[0], trial.study.grid)
+    beside = max(
+        (slice_of(trial.truth, "axial", index + step) for step in (1, -1)), key=lambda each: each.count
+    )
+    next_ml = segment(sambas.Axis.between(chords(beside)[0], "axial")).mask.volume_ml if beside else np.nan
+    return {
+        "One axis": dice,
+        "Long and short": trial.dice(segment(axes[:2]).mask),
+        "Six axes": trial.dice(segment(axes).mask),
+        "Five strokes": trial.dice(corrected.mask),
+        "Live contour": outline_dice(trial, weights),
+        "Expected": lesion.expected_dice,
+        "flagged": any("doubts" in flag for flag in lesion.flags),
+        "change": abs(next_ml / lesion.mask.volume_ml - 1),
+        "least certain": at_least_certain,
+        "random": float(at_random),
+    }
+
+
+def report(kinds: dict[str, Sequence[dict[str, float]]]) -> None:
+    means = {
+        name: [np.mean([each[title] for each in rows]) for title in DICES] for name, rows in kinds.items()
+    }
+    means["All kinds"] = np.mean(list(means.values()), axis=0)
+    print_table(
+        ["Mean Dice", *DICES], [[name, *(f"{mean:.3f}" for mean in row)] for name, row in means.items()]
+    )
+
+    lesions = [each for rows in kinds.values() for each in rows]
+    column = {title: np.array([each[title] for each in lesions]) for title in lesions[0]}
+    expected, true, changes = (
+        column["Expected"],
+        column["One axis"],
+        column["change"][~np.isnan(column["change"])],
+    )
+    gains, at_random = column["least certain"], column["random"]
+    print(f"Expected Dice of {len(lesions)} lesions, of which {column['flagged'].sum()} are flagged:")
+    print(f"  rank correlation {spearmanr(expected, true).statistic:.2f}")
+    print(f"  mean error {np.abs(expected - true).mean():.3f}, bias {np.mean(expected - true):+.3f}")
+    print(f"Drawn on the next slice, the volume changes by at most 15% for {np.mean(changes <= 0.15):.0%},")
+    print(f"  and the 90th percentile is {np.percentile(changes, 90):.1%}")
+    print(f"A stroke gains {gains.mean():+.4f} at the least certain point and {at_random.mean():+.4f} at")
+    print(f"  a random one; standard error {np.std(gains - at_random, ddof=1) / np.sqrt(len(gains)):.4f}")
+
+
+def main(data: Path, weights: Path | None = None) -> None:
+    rng = np.random.default_rng(0)
+    report(
+        {kind: [figures(trial, weights, rng) for trial in validation_trials(data, kind)] for kind in KINDS}
+    )
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
