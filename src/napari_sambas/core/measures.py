@@ -82,9 +82,6 @@ def chords(mask: Mask, plane: Plane | None = None) -> tuple[np.ndarray, np.ndarr
     return long, short
 
 
-axial_chords = chords  # Until its callers have moved.
-
-
 def _length(ends: np.ndarray) -> float:
     return math.dist(*ends.tolist())
 

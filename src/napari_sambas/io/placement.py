@@ -36,9 +36,6 @@ def sampled(mask: Mask, grid: Grid, nudge_mm: np.ndarray = NUDGE_MM) -> Mask:
     return Mask.of(grid, voxels, box)
 
 
-touch = Mask.touches  # Until its caller has moved.
-
-
 def union(masks: Sequence[Mask], grid: Grid) -> Mask:
     """As ``|`` over the masks, without a copy of the result for each."""
     masks = [mask for mask in masks if mask]

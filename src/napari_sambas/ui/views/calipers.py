@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from napari_sambas.core.mask import Mask
-from napari_sambas.core.measures import axial_chords
+from napari_sambas.core.measures import chords
 from napari_sambas.ui.state.desk import Chords, Desk
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.workers.lane import Lane
@@ -36,4 +36,4 @@ class Calipers:
 
 
 def _chords_of(mask: Mask) -> Chords:
-    return Chords(mask, mask.grid.to_index(np.array(axial_chords(mask))))
+    return Chords(mask, mask.grid.to_index(np.array(chords(mask))))
