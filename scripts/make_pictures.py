@@ -114,7 +114,7 @@ def main() -> None:
     record(SMALL_LESION_AXIS.ends[1], 2000)
     save_animation(frames, IMAGES / "drag.gif")
 
-    hands.room.go_to(hands.lesions[0])
+    hands.room.crosshair.go_to(hands.lesions[0])
     hands.key("R")
     pause(300)
     save(picture_of(window), "reading-room.png")

@@ -18,11 +18,10 @@ from ui.hands import CONTROL, Hands, pause, turn_loop
 from napari_sambas.case.saves.store import Store
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.study import Study
+from napari_sambas.ui.dock.room import Room
 from napari_sambas.ui.launch import open_room
-from napari_sambas.ui.panels.scan_bar import add_scan
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.scan import Scan
-from napari_sambas.ui.workers.lane import paint_now, postponed
+from napari_sambas.ui.state.scan import Scan, add_scan
+from napari_sambas.ui.workers.timers import paint_now, postponed
 
 BEAT_MS = 5
 
@@ -67,10 +66,10 @@ class Bench:
 
     def move(self, hands: Hands, point: np.ndarray) -> None:
         """Until the line has a new contour. It never snaps, which would be quicker."""
-        desk = self.room.desk
-        last = desk.sketch and desk.sketch.outline
+        view = self.room.view
+        last = view.preview and view.preview.outline
         hands.move(point, rest=0, modifiers=CONTROL)
-        run_until(lambda: desk.sketch and desk.sketch.outline not in (last, None))
+        run_until(lambda: view.preview and view.preview.outline not in (last, None))
         QApplication.processEvents()
 
     def hold(self, hands: Hands, axis: Axis, timer: Timer, name: str) -> None:

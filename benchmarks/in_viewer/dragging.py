@@ -31,7 +31,7 @@ def first_and_tenth(bench: Bench, path: Path, axis: Axis, watch: Stopwatch, scan
         bench.hold(hands, axis, timer, "Mouse move to contour")
         pause(DRAG_MS)
         bench.edit(partial(hands.release, axis.end, modifiers=CONTROL), timer, "Release", settle=False)
-        bench.room.undo()
+        bench.room.session.undo()
         bench.settle()
 
 
@@ -70,7 +70,7 @@ def many_edits(bench: Bench, study: Study, cases: Path, edits: int) -> None:
                         partial(hands.release, BALL.axis(count % 8 / 10 - 0.2).end), timer, "Moved axis"
                     )
                 elif count % 4 == 3:
-                    bench.edit(bench.room.undo, timer, "Undo")
+                    bench.edit(bench.room.session.undo, timer, "Undo")
                 else:
                     hands.press(BALL.axis(count).end)
                     bench.edit(partial(hands.release, BALL.axis(count + 0.1).end), timer, "Stroke")

@@ -24,8 +24,7 @@ from napari_sambas.cohort.work import Options, process
 from napari_sambas.core.study import Study
 from napari_sambas.followup.steps import choose_criteria
 from napari_sambas.io.export import FORMATS
-from napari_sambas.ui.panels.scan_bar import add_scan
-from napari_sambas.ui.state.scan import Scan
+from napari_sambas.ui.state.scan import Scan, add_scan
 
 REPEATS = 3
 
@@ -89,7 +88,7 @@ class Features:
             with self._watched("Drawing and correcting"):
                 bench.hold(hands, axis, timer, "Mouse move to contour")
                 bench.edit(partial(hands.release, axis.end), timer, "Released axis")
-                hands.room.desk.set(ball_mm=2 * stroke.radius_mm)
+                hands.room.view.set(ball_mm=2 * stroke.radius_mm)
                 hands.key("A")
                 hands.press(stroke.points[0])
                 bench.edit(partial(hands.release, stroke.points[-1]), timer, "Stroke")
@@ -111,7 +110,7 @@ class Features:
         with chosen, self._timed(name):
             next(action for action in menu.actions() if action.text().startswith(title)).trigger()
             self._bench.settle()
-        assert (self._out / file).exists(), self._bench.room.desk.notice
+        assert (self._out / file).exists(), self._bench.room.view.notice
 
     def _follow_up(self, later: Study) -> None:
         bench, scan = self._bench, Scan(later, "later", store=Store(later, self._out))

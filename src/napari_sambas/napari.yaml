@@ -43,8 +43,27 @@ contributions:
       - command: napari-sambas.dock
   readers:
     - command: napari-sambas.read
-      # DICOM files without an ending are numbered. Claiming "*" would make napari ask about every file.
-      filename_patterns: ["*.nii", "*.nii.gz", "*.hdr", "*.img", "*.dcm", "*.ima", "*.zip", "*DICOMDIR", "*[0-9]"]
+      # Claiming "*" would make napari ask which reader to use for every file.
+      filename_patterns:
+        - "*.nii"
+        - "*.nii.gz"
+        - "*.hdr"
+        - "*.img"
+        - "*.dcm"
+        - "*.dicom"
+        - "*.ima"
+        - "*.zip"
+        - "*[0-9]"
+        # A name without an ending, such as DICOMDIR, has no dot among its last eight characters.
+        # napari compares lower-cased patterns with the name as it is, so letters cannot be used.
+        - "[!.]"
+        - "[!.][!.]"
+        - "[!.][!.][!.]"
+        - "[!.][!.][!.][!.]"
+        - "[!.][!.][!.][!.][!.]"
+        - "[!.][!.][!.][!.][!.][!.]"
+        - "[!.][!.][!.][!.][!.][!.][!.]"
+        - "*[!.][!.][!.][!.][!.][!.][!.][!.]"
       accepts_directories: true
   writers:
     - command: napari-sambas.write_nifti

@@ -56,6 +56,24 @@ def painted(pane, colour, tolerance=30):
     )[:, ::-1]
 
 
+def on_screen(widget):
+    """The RGB that the display shows at the widget's middle. Unlike `grab`, this causes no repaint."""
+    window = widget.window()
+    picture = widget.screen().grabWindow(window.winId()).toImage()
+    return np.array(picture.pixelColor(widget.mapTo(window, widget.rect().center())).getRgb()[:3])
+
+
+def pick(box, title):
+    """Choose an entry of a magicgui list from its popup."""
+    box.native.showPopup()
+    entries = box.native.view()
+    row = entries.model().index(box.native.findText(title, Qt.MatchFlag.MatchStartsWith), 0)
+    assert row.isValid(), f"there is no {title}"
+    entries.setCurrentIndex(row)
+    QTest.keyClick(entries, Qt.Key.Key_Return)
+    pause(20)
+
+
 class Hands:
     """Positions are RAS millimetres. They become pixels by napari's camera, not by the product's own code."""
 

@@ -79,7 +79,7 @@ class RandomReader:
             assert kept <= to_keep(scan), "a lesion was lost, or a confirmed one changed"
             kept |= to_keep(scan)
         room = self.hands.room
-        assert room.desk.mouse_is_up.is_set()
+        assert room.view.mouse_is_up.is_set()
         assert self.hands.lesions == room.scan.reading.case.lesions
         assert self.hands.dock.panel.table.rowCount() == len(self.hands.lesions)
         expected = np.zeros(room.scan.study.grid.shape, int)
@@ -158,7 +158,7 @@ class RandomReader:
 
     def spare_current(self, may_go=False):
         self.check()
-        current = self.hands.room.current
+        current = self.hands.room.session.case.current
         self.kept[self.hands.room.scan] -= {current, current.id if current and may_go else None}
 
     def confirm(self):

@@ -10,7 +10,7 @@ from phantoms import centred_grid, ellipsoid, scan_of, write_nifti
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog
-from ui.hands import Hands, wait_until
+from ui.hands import Hands, pick, wait_until
 
 from napari_sambas.case.record import State
 from napari_sambas.cohort.folder import BatchFolder
@@ -23,11 +23,8 @@ from napari_sambas.ui.cohort.training_menus import TrainingMenus
 
 
 def choose(hands, text):
-    sites = hands.dock.panel.site.sites
-    index = sites.findText(text, Qt.MatchFlag.MatchContains)
-    while sites.currentIndex() != index:
-        QTest.keyClick(sites, Qt.Key.Key_Down if sites.currentIndex() < index else Qt.Key.Key_Up)
-        hands.settle()
+    pick(hands.dock.panel.site.sites, text)
+    hands.settle()
 
 
 def measures(folder):
@@ -55,13 +52,13 @@ def test_the_site_follows_each_axis_and_the_reader_overrules_it(viewer, dock):
     viewer.open_sample("napari-sambas", "ct")
     hands = Hands(dock)
     panel, images = dock.panel.site, hands.room.images
-    assert (panel.sites.currentText(), images.preset) == ("Lung (identified)", "Lung")
+    assert (panel.sites.current_choice, images.preset) == ("Lung (identified)", "Lung")
 
     hands.drag(*AXES["part-solid nodule"][1].ends)
     assert panel.details.text().startswith("Mean -") and "solid 0." in panel.details.text()
     hands.key("Return")
     hands.drag(*AXES["dark liver lesion"][1].ends)
-    assert (panel.sites.currentText(), images.preset) == ("Liver (identified)", "Liver")
+    assert (panel.sites.current_choice, images.preset) == ("Liver (identified)", "Liver")
     assert "solid" not in panel.details.text()
     choose(hands, "Other")
     assert (hands.lesions[1].site, images.preset) == ("other", "Soft tissue")
@@ -90,15 +87,15 @@ def test_a_site_chosen_for_the_scan_holds_for_the_lesions_drawn_next(hands):
 
 def test_one_key_confirms_a_batch_lesion_after_lesion_least_certain_first(read, results, viewer):
     hands = read(results)
-    assert (hands.room.scan.name, hands.room.current.name) == ("faint.nii", "C")
-    assert np.allclose(hands.room.scan.study.grid.to_world(hands.room.desk.point), (20, 0, 0), atol=1)
+    assert (hands.room.scan.name, hands.room.session.case.current.name) == ("faint.nii", "C")
+    assert np.allclose(hands.room.scan.study.grid.to_world(hands.room.view.point), (20, 0, 0), atol=1)
     assert hands.dock.panel.minimumSizeHint().height() <= hands.dock.panel.parentWidget().height()
-    before = hands.room.current.measures.volume_ml
+    before = hands.room.session.case.current.measures.volume_ml
     hands.key("E")
     hands.drag((20, 4, 0), (24, 4, 0))
-    corrected = hands.room.current.measures.volume_ml
+    corrected = hands.room.session.case.current.measures.volume_ml
     hands.key("G")
-    assert hands.room.current.name == "B"
+    assert hands.room.session.case.current.name == "B"
     hands.key("G", settle=False)
     wait_until(lambda: hands.room and hands.room.scan.name == "clear.nii")
     hands.settle()
@@ -107,7 +104,7 @@ def test_one_key_confirms_a_batch_lesion_after_lesion_least_certain_first(read, 
     assert [layer.name for layer in viewer.layers if "sambas_contrast" in layer.metadata] == ["image"]
 
     hands.key("G")
-    assert "no further study" in hands.room.desk.notice
+    assert "no further study" in hands.room.view.notice
     assert measures(results)["A"]["state"] == State.CONTOUR
     hands.key("PageUp", settle=False)
     wait_until(lambda: hands.room and hands.room.scan.name == "faint.nii")
@@ -144,7 +141,7 @@ def test_a_scan_joins_a_training_set_once_a_lesion_is_confirmed(hands, tmp_path,
     hands.drag((-30, 0, 0), (-10, 0, 0))
     hands.dock.panel.training.add.trigger()
     hands.settle()
-    assert "No lesion is confirmed" in hands.room.desk.notice
+    assert "No lesion is confirmed" in hands.room.view.notice
     hands.key("Return")
     hands.dock.panel.training.add.trigger()
     hands.settle()
@@ -157,7 +154,7 @@ def test_chosen_weights_serve_the_next_lesions_only(hands, tmp_path, monkeypatch
     hands.drag((-30, 0, 0), (-10, 0, 0))
     hands.dock.panel.training.tuned.trigger()
     hands.settle()
-    assert "does not hold weights" in hands.room.desk.notice
+    assert "does not hold weights" in hands.room.view.notice
     shutil.copytree(SHIPPED, tmp_path / "tuned")
     hands.dock.panel.training.tuned.trigger()
     hands.drag((10, 0, 0), (30, 0, 0))

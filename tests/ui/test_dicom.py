@@ -7,7 +7,7 @@ from napari_sambas.core.mask import Mask
 def add_block(hands, box):
     grid = hands.room.scan.study.grid
     mask = Mask.of(grid, np.ones([part.stop - part.start for part in box], bool), box)
-    hands.room.add(lambda reading: reading.add_masks([("Block", mask)]))
+    hands.room.session.add(lambda reading: reading.add_masks([("Block", mask)]))
     hands.settle()
     return mask
 

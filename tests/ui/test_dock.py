@@ -1,21 +1,21 @@
 import csv
 import gc
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from napari.qt import QtViewer
-from phantoms import centred_grid, dice, ellipsoid, scan_of, write_nifti
+from phantoms import centred_grid, ellipsoid, scan_of, write_nifti
 from qtpy.QtCore import QEvent, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QLineEdit, QScrollArea
-from ui.hands import CONTROL, LEFT, Hands, choose, pause, wait_until
+from ui.hands import CONTROL, LEFT, Hands, choose, on_screen, pause, pick, wait_until
 
-from napari_sambas import open_study
+from napari_sambas import open_study, segment
 from napari_sambas.case.record import State
 from napari_sambas.ui.launch import open_room
-from napari_sambas.ui.panels.scan_bar import add_scan
-from napari_sambas.ui.state.scan import Scan
+from napari_sambas.ui.state.scan import Scan, add_scan
 
 ON_LEFT, ON_RIGHT = ((-30, 0, 0), (-10, 0, 0)), ((10, 0, 0), (30, 0, 0))
 
@@ -32,7 +32,7 @@ def test_the_table_goes_to_renames_reopens_deletes_and_exports(hands, tmp_path, 
     cell = table.visualItemRect(table.item(0, 0)).center()
     QTest.mouseClick(table.viewport(), LEFT, pos=cell)
     hands.settle()
-    assert hands.room.scan.study.grid.to_world(hands.room.desk.point) == pytest.approx((-20, 0, 0))
+    assert hands.room.scan.study.grid.to_world(hands.room.view.point) == pytest.approx((-20, 0, 0))
     QTest.mouseDClick(table.viewport(), LEFT, pos=cell)
     editor = table.findChild(QLineEdit)
     QTest.keyClicks(editor, "<b>Left</b> anterior")
@@ -157,26 +157,43 @@ def test_closing_the_dock_gives_plain_napari_back(hands, viewer, dock):
     assert len(Hands(again.dock).lesions) == 1
 
 
-def test_the_tool_works_on_another_plugins_layer(viewer, dock):
-    grid = centred_grid((20, 60, 50), (2.0, 1.0, 0.8))
-    truth = ellipsoid(grid, 10, (0, 8, 0))
-    viewer.add_image(scan_of(truth), scale=(2.0, 1.0, 0.8), translate=(30, -12, 7))
-    hands = Hands(dock)
-    ends = hands.room.scan.study.grid.to_world([(10, 28, 25), (10, 48, 25)])
-    hands.drag(*ends)
-    assert hands.lesions[0].axes[0].length_mm == pytest.approx(20, abs=0.3)
-    assert dice(viewer.layers["Lesions"].data == 1, truth) > 0.85
-    assert np.array_equal(viewer.layers["Lesions"].translate, (30, -12, 7))
-    assert not hands.room.scan.sides_known
+def test_the_reader_sets_the_modality_and_keeps_the_case(hands, viewer, dock):
+    hands.drag(*ON_LEFT)
+    lesions = hands.lesions
+    pick(dock.panel.site.modality, "PET")
+    wait_until(lambda: dock.room and dock.room.scan.study.modality == "PET")
+    hands.settle()
+    assert (hands.lesions, dock.panel.brain) == (lesions, None)
+    assert dock.panel.notices.offer.isHidden()
+    assert [layer.name for layer in viewer.layers] == ["PET", "Lesions", "Meshes", "Seeds", "Axes"]
+    hands.look_at((0, 20, 15))
+    wait_until(lambda: on_screen(hands.pane("axial").canvas).min() > 128, 5)
+    hands.key("Z", CONTROL)
+    assert not hands.lesions
 
-    viewer.layers[0].scale = (2.0, 2.0, 0.8)
-    wait_until(lambda: dock.room.scan.study.grid.spacing[1] == 2)
-    assert not Hands(dock).lesions
+
+def test_the_lesions_layer_has_the_measures_as_features(hands, viewer):
+    hands.drag(*ON_LEFT)
+    hands.drag(*ON_RIGHT)
+    hands.click((-20, 0, 0))
+    hands.key("Delete")
+    (row,), (lesion,) = viewer.layers["Lesions"].features.to_dict("records"), hands.lesions
+    assert (row["index"], row["lesion"], row["volume_ml"]) == (2, "Lesion 2", lesion.measures.volume_ml)
+
+
+def test_the_dock_shows_the_flags_and_expected_dice_of_the_python_api(read, tmp_path):
+    grid = centred_grid((60, 56, 30))
+    hands = read(write_nifti(tmp_path / "edge.nii", scan_of(ellipsoid(grid, 10, (0, 0, 10))), grid))
+    hands.drag((-10, 0, 10), (10, 0, 10))
+    lesion, card = segment(hands.room.scan.study, hands.lesions[0].axes), hands.dock.panel.card
+    assert "cut off by the edge of the scan" in lesion.flags
+    assert card.flags.isVisible() and card.flags.text() == f"⚠ {'; '.join(lesion.flags)}"
+    assert card.expected_dice.text().strip() == f"Dice ≈ {lesion.expected_dice:.2f}"
 
 
 def test_every_note_can_be_read_in_full(viewer, dock, balls):
     notes = [f"Note {number}: {'and so on ' * 9}" for number in range(5)]
-    add_scan(viewer, Scan(open_study(balls), "noted", notes))
+    add_scan(viewer, Scan(replace(open_study(balls), warnings=tuple(notes)), "noted"))
     hands, notices, seen = Hands(dock), dock.panel.notices, []
     while notices.notes.isVisible():
         seen += notices.notes.text().splitlines()

@@ -1,10 +1,12 @@
 import threading
+import time
 
 import nibabel as nib
 import numpy as np
 import pytest
 from phantoms import dice
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QCursor
 from qtpy.QtTest import QTest
 from ui.hands import CONTROL, RIGHT, SHIFT, painted, pause, wait_until
 
@@ -13,16 +15,16 @@ from napari_sambas.core.grid import PLANES
 from napari_sambas.core.mask import Mask
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.simulated_axes import long_axis
-from napari_sambas.ui.state.desk import Tool
+from napari_sambas.ui.state.view_state import Tool
 from napari_sambas.ui.views import gestures
 
 ON_LEFT, ON_RIGHT = ((-30, 0, 0), (-10, 0, 0)), ((10, 0, 0), (30, 0, 0))
 
 
 def live_contour(hands):
-    wait_until(lambda: hands.room.desk.sketch.outline is not None)
+    wait_until(lambda: hands.room.view.preview.outline is not None)
     pause(100)
-    return np.concatenate(hands.room.desk.sketch.outline.contours)
+    return np.concatenate(hands.room.view.preview.outline.contours)
 
 
 def test_one_drag_and_one_key_give_the_experts_tumour_core(data, read, viewer, dock, tmp_path):
@@ -68,7 +70,7 @@ def test_the_contour_follows_the_mouse_and_the_other_views_centre_on_release(han
 
 def test_the_3d_view_is_seen_from_the_front_and_zoomed_views_follow_the_crosshair(hands):
     hands.drag(*ON_LEFT)
-    camera = hands.room.meshes.view.scene.camera
+    camera = hands.room.meshes.model.scene.camera
     # Its axes are posterior, superior, left.
     assert (*camera.view_direction, *camera.up_direction) == pytest.approx((1, 0, 0, 0, 1, 0), abs=1e-6)
     hands.wheel(12, "coronal", SHIFT)
@@ -87,7 +89,7 @@ def test_a_fast_drag_ends_at_the_release_point_and_late_contours_are_dropped(han
     (lesion,) = hands.lesions
     assert lesion.axes[0].ends == pytest.approx(np.array(ON_LEFT), abs=0.3)
     assert lesion.measures.volume_ml == pytest.approx(4.19, rel=0.2)
-    assert hands.room.desk.sketch is None
+    assert hands.room.view.preview is None
 
 
 def test_keys_and_lines_that_outrun_the_solver_act_in_order(hands):
@@ -125,8 +127,8 @@ def test_scrolling_during_a_drag_leaves_it_on_its_slice(hands, viewer):
 
 def test_clicks_escape_and_the_other_buttons_draw_nothing(hands, viewer):
     hands.click((12, -7, 0))
-    assert hands.room.scan.study.grid.to_world(hands.room.desk.point) == pytest.approx((12, -7, 0))
-    assert [pane.slice for pane in hands.room.panes] == list(hands.room.desk.point)
+    assert hands.room.scan.study.grid.to_world(hands.room.view.point) == pytest.approx((12, -7, 0))
+    assert [pane.slice for pane in hands.room.panes] == list(hands.room.view.point)
 
     hands.press((-30, 0, 0))
     hands.move((-10, 0, 0))
@@ -157,13 +159,13 @@ def test_lines_refine_or_start_lesions_as_the_reader_chooses(hands, viewer):
 
     hands.press((-20, -12, 0))
     hands.move((-20, 12, 0))
-    assert (hands.room.desk.sketch.is_new, hands.room.desk.sketch.aim.role) == (False, "short axis")
+    assert (hands.room.view.preview.is_new, hands.room.view.preview.aim.role) == (False, "short axis")
     hands.key("N", settle=False)
-    assert hands.room.desk.sketch.is_new
+    assert hands.room.view.preview.is_new
     hands.release((-20, 12, 0))
     hands.settle()
     assert len(hands.lesions) == 2
-    assert hands.dock.panel.tools.choices["auto"].isChecked()
+    assert hands.dock.panel.tools.choices.buttons["auto"].isChecked()
 
 
 def test_control_turns_snapping_off_also_in_mid_drag(hands, monkeypatch):
@@ -212,7 +214,7 @@ def test_every_edit_of_the_seeds_layer_is_a_stroke_in_the_one_history(hands, vie
     assert started.mask.count > 5 * started.seeds.inside.count
     assert hands.room.scan.autosave.flush()
 
-    hands.push(hands.dock.panel.tools.seeds[2])
+    hands.push(hands.dock.panel.tools.seeds.buttons[2])
     corners = grid.to_index([(18, 4, 0), (22, 4, 0), (22, 8, 0), (18, 8, 0)])
     seeds.paint_polygon(corners, seeds.selected_label)
     hands.settle()
@@ -230,21 +232,49 @@ def test_every_edit_of_the_seeds_layer_is_a_stroke_in_the_one_history(hands, vie
     assert hands.lesions == (started,)
     assert np.array_equal(seeds.data, started.seeds.inside.full())
     hands.key("L")
-    assert (hands.room.desk.tool, viewer.layers.selection.active.name) == (Tool.AXIS, "Axes")
+    assert (hands.room.view.tool, viewer.layers.selection.active.name) == (Tool.AXIS, "Axes")
 
 
 def test_seeds_are_painted_and_rubbed_out_in_the_side_views_too(hands):
     hands.drag(*ON_LEFT)
     hands.key("S")
-    hands.push(hands.dock.panel.tools.seeds[2])
+    hands.push(hands.dock.panel.tools.seeds.buttons[2])
     hands.drag((-20, 2, -6), (-20, 2, 6), "coronal")
     erased = hands.lesions[0].seeds.outside
     assert set(erased.points()[:, 1]) == {2}
     assert np.ptp(erased.points()[:, 2]) >= 12
     assert not erased & hands.lesions[0].mask
-    hands.push(hands.dock.panel.tools.seed_modes["erase"])
+    hands.push(hands.dock.panel.tools.seed_modes.buttons["erase"])
     hands.drag((-20, 2, -6), (-20, 2, 6), "coronal")
     assert not hands.lesions[0].strokes
+
+
+@pytest.mark.parametrize(("key", "plane"), [("A", "axial"), ("E", "coronal"), ("S", "axial")])
+def test_every_position_of_a_quick_stroke_counts_while_the_window_is_busy(hands, key, plane):
+    hands.drag(*ON_LEFT)
+    hands.key(key)
+    hands.room.view.set(ball_mm=2.0)
+    angles = np.linspace(0, 1.5 * np.pi, 40)
+    arc = (-20, 0, 0) + 8 * np.outer(np.cos(angles), (1, 0, 0))
+    arc[:, 1 if plane == "axial" else 2] = 8 * np.sin(angles)
+    hands.look_at(arc[0])
+    canvas = hands.pane(plane).canvas
+    pixels = [canvas.mapToGlobal(hands.pixel(point, plane).toPoint()) for point in arc]
+    QCursor.setPos(pixels[0])
+    pause(50)
+    hands.press(arc[0], plane)
+    # The display server's own events, which queue up since the event loop does not turn.
+    for pixel in pixels[1:]:
+        QCursor.setPos(pixel)
+    time.sleep(0.1)
+    pause(50)
+    hands.release(arc[-1], plane)
+    QCursor.setPos(0, 0)
+    hands.settle()
+    seeds = hands.lesions[0].seeds
+    stroked, grid = seeds.outside if key == "E" else seeds.inside, hands.room.scan.study.grid
+    assert not Mask.at(grid, arc) - stroked
+    assert np.linalg.norm(stroked.points() - (-20, 0, 0), axis=1).min() > 5
 
 
 def test_the_views_stay_where_the_reader_went_while_a_line_was_solved(hands):

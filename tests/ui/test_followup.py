@@ -12,8 +12,7 @@ from ui.hands import LEFT, Hands, pause, wait_until
 from visits import CENTRES, GRID, MOVE, RADII, body, ends, scan
 
 from napari_sambas.ui.followup.dates import DatesDialog
-from napari_sambas.ui.panels.scan_bar import add_scan
-from napari_sambas.ui.state.scan import Scan
+from napari_sambas.ui.state.scan import Scan, add_scan
 
 LATER = (8.3, 7.0, 5.0)
 
@@ -34,7 +33,7 @@ def choose(hands, opener, menu, title):
 
 
 def choose_criteria(hands, title):
-    box = response(hands).criteria
+    box = response(hands).criteria.native
     QTest.keyClicks(box, title)
     hands.settle()
 
@@ -89,13 +88,13 @@ def bright_spot(view):
 
 def test_a_follow_up_from_proposals_to_report(followed, tmp_path, monkeypatch):
     hands, tab = followed, followed.dock.panel.response
-    assert tab.isVisible() and not tab.criteria.isEnabled()
+    assert tab.isVisible() and not tab.criteria.enabled
     assert rows(hands) == [["Lesion 1", "target", "proposed"], ["Lesion 2", "target", "proposed"]]
     assert "So far: NE" in tab.result.text()
     assert fits(hands.dock.panel)
 
     hands.key("Return")
-    assert hands.room.current.name == "Lesion 2"
+    assert hands.room.session.case.current.name == "Lesion 2"
     hands.push(tab.lesions.gone)
     assert rows(hands)[1] == ["Lesion 2", "target", "gone"]
     assert tab.result.text().startswith("Partial response")
@@ -110,7 +109,7 @@ def test_a_follow_up_from_proposals_to_report(followed, tmp_path, monkeypatch):
     hands.key("Return")
     assert tab.result.text() == "Progressive disease: Lesion 3 is new. Imaging category alone."
 
-    hands.push(tab.dates)
+    hands.push(tab.lesions.dates)
     dialog = tab.findChild(DatesDialog)
     for field, text in zip(dialog.fields, ("15 Jan 2024", "03/04/2024"), strict=False):
         QTest.keyClicks(field, text)
@@ -128,7 +127,7 @@ def test_a_follow_up_from_proposals_to_report(followed, tmp_path, monkeypatch):
 
 
 def test_the_earlier_scan_scrolls_and_pans_with_the_later(followed):
-    hands, view = followed, followed.dock.panel.response.link.view
+    hands, view = followed, followed.dock.panel.earlier
     place, canvas = apply_affine(MOVE, CENTRES[0]), followed.pane("axial").canvas
     hands.look_at(place)
     expected = hands.pixel(place)
@@ -154,7 +153,7 @@ def test_the_visits_come_back_after_a_restart(followed, viewer, read, files):
     hands = read(files[1])
     hands.push(hands.dock.panel.notices.restore)
     assert response(hands).result.text() == sentence
-    assert response(hands).link.view.isVisible()
+    assert hands.dock.panel.earlier.isVisible()
 
 
 def test_a_correction_at_baseline_reaches_the_follow_up(followed):
@@ -208,11 +207,11 @@ def test_rano_waits_for_the_reader_to_accept_what_is_measured(read, files):
     read_baseline(hands, "RANO")
     tab = response(hands)
     choose(hands, tab.follow, tab.follow_menu, "Open a later file")
-    assert "Accept what is measured of Lesion 1, Lesion 2" in hands.room.desk.notice
+    assert "Accept what is measured of Lesion 1, Lesion 2" in hands.room.view.notice
     assert not tab.solid.accept.isEnabled()
-    hands.push(tab.solid.bases["contour"])
+    hands.push(tab.solid.bases.buttons["contour"])
     hands.push(tab.solid.accept)
-    assert fits(hands.dock.panel) and hands.room.current.name == "Lesion 1"
+    assert fits(hands.dock.panel) and hands.room.session.case.current.name == "Lesion 1"
     assert rows(hands)[0] == ["Lesion 1", "\N{EN DASH}", "to accept"]
 
     choose(hands, tab.lesions.more, tab.lesions.menu, "Non-enhancing")

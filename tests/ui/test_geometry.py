@@ -90,7 +90,7 @@ def test_a_thousand_voxels_of_half_a_cubic_millimetre_are_half_a_millilitre(read
     grid = centred_grid((30, 32, 14), (0.5, 0.5, 2.0))
     hands = read(write_nifti(tmp_path / "fine.nii", scan_of(ellipsoid(grid, 4)), grid))
     block = Mask.of(hands.room.scan.study.grid, np.ones((10, 10, 10), bool), (slice(2, 12),) * 3)
-    hands.room.add(lambda reading: reading.add_masks([("Block", block)]))
+    hands.room.session.add(lambda reading: reading.add_masks([("Block", block)]))
     hands.settle()
     assert hands.dock.panel.card.volume.text() == "0.50 mL"
     assert hands.dock.panel.table.item(0, 3).text() == "0.50"
@@ -114,13 +114,30 @@ def test_a_report_leaves_the_axes_on_their_frames(read, viewer, tmp_path, monkey
 def test_m_goes_to_the_slice_that_was_measured_and_shows_the_chords(hands):
     grid = hands.room.scan.study.grid
     voxels = ellipsoid(grid, 5) | ellipsoid(grid, (15, 8, 1), (0, 0, 4))
-    hands.room.add(lambda reading: reading.add_masks([("Mushroom", Mask.of(grid, voxels))]))
+    hands.room.session.add(lambda reading: reading.add_masks([("Mushroom", Mask.of(grid, voxels))]))
     hands.settle()
     hands.look_at((0, 0, -2))
     hands.key("M")
-    assert grid.to_world(hands.room.desk.point)[2] == 4
-    long = grid.to_world(hands.room.desk.chords.ends[0])
+    assert grid.to_world(hands.room.view.point)[2] == 4
+    long = hands.room.view.measured.axes[0].ends
     assert np.linalg.norm(long[1] - long[0]) == pytest.approx(hands.lesions[0].measures.long_axis_mm)
     inside = hands.pixel(0.75 * long[0] + 0.25 * long[1])
     drawn = painted(hands.pane("axial"), hands.lesions[0].colour, tolerance=110)
+    assert np.linalg.norm(drawn - (inside.x(), inside.y()), axis=1).min() < 6
+
+
+def test_the_calipers_lie_in_the_plane_of_acquisition(read, tmp_path):
+    grid = centred_grid((15, 60, 70), (4.0, 1.0, 1.0))
+    hands = read(write_nifti(tmp_path / "sagittal.nii", scan_of(ellipsoid(grid, (8, 8, 20))), grid))
+    grid = hands.room.scan.study.grid
+    rod = Mask.of(grid, ellipsoid(grid, (8, 8, 20)))
+    hands.room.session.add(lambda reading: reading.add_masks([("Rod", rod)]))
+    hands.settle()
+    hands.look_at((20, 0, 0))
+    hands.key("M")
+    long = hands.room.view.measured.axes[0]
+    assert (long.plane, long.length_mm) == ("sagittal", pytest.approx(40, abs=1.5))
+    assert hands.dock.panel.card.lengths["long_axis_mm"].text() == f"{long.length_mm:.1f} mm"
+    inside = hands.pixel(0.7 * long.ends[0] + 0.3 * long.ends[1], "sagittal")
+    drawn = painted(hands.pane("sagittal"), hands.lesions[0].colour, tolerance=110)
     assert np.linalg.norm(drawn - (inside.x(), inside.y()), axis=1).min() < 6

@@ -1,17 +1,23 @@
 import subprocess
 import sys
+import threading
 
 import dicom_files
 import nibabel as nib
+import npe2
 import numpy as np
+import pytest
 from phantoms import centred_grid, write_nifti
+from pydicom.fileset import FileSet
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QApplication
-from ui.hands import Hands
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QProgressDialog, QPushButton
+from ui.hands import LEFT, Hands
 
 from napari_sambas.io.open import list_series
-from napari_sambas.ui.opening import open_scan
-from napari_sambas.ui.panels.series_picker import SeriesPicker, pick_series
+from napari_sambas.ui.opening import scans
+from napari_sambas.ui.opening.scans import open_scan
+from napari_sambas.ui.opening.series_picker import SeriesPicker, pick_series
 from napari_sambas.ui.plugin.reader import get_reader
 
 
@@ -63,9 +69,9 @@ def test_the_picker_ticks_the_thinnest_series_and_later_the_readers_own(viewer, 
     assert proposed == [{"T1c": "2", "T2": "3"}, {"T1c": "1", "T2": "3"}]
 
 
-def test_notes_point_to_the_menu_and_not_to_the_command_line(tmp_path):
+def test_notes_point_to_the_menu_and_not_to_the_command_line(read, tmp_path):
     path = write_nifti(tmp_path / "two.nii", np.ones((8, 9, 10, 2), np.int16), centred_grid((8, 9, 10)))
-    (note,) = open_scan(path).notes
+    note = read(path).dock.panel.notices.notes.text()
     assert "Open > Change series or contrasts" in note
     assert "--" not in note
 
@@ -84,6 +90,60 @@ def test_the_reader_leaves_other_files_to_other_plugins(tmp_path, balls):
     (tmp_path / "notes1").write_text("not a scan")
     assert get_reader(str(tmp_path / "notes1")) is None
     assert get_reader(str(balls))
+
+
+@pytest.mark.parametrize("name", ["DICOMDIR", "dicomdir", "IMAGE", "A", "IM00000A", "a long_Name"])
+def test_naparis_own_open_reads_dicom_without_an_ending(viewer, tmp_path, name):
+    slices = dicom_files.Slices().datasets()
+    if name.lower() == "dicomdir":
+        index = FileSet()
+        for dataset in slices:
+            index.add(dataset)
+        index.write(tmp_path / "disc")
+        (tmp_path / "disc/DICOMDIR").rename(tmp_path / "disc" / name)
+    else:
+        next(dicom_files.write(tmp_path / "disc", slices).iterdir()).rename(tmp_path / "disc" / name)
+    # As File > Open does.
+    (layer,) = viewer.open(tmp_path / "disc" / name, plugin=None)
+    assert len(layer.data) == len(slices)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "cells.tiff", "table.parquet", "a.b.png", "Notes.geojson"])
+def test_napari_does_not_offer_the_reader_for_other_endings(viewer, name):
+    readers = npe2.PluginManager.instance().iter_compatible_readers([name])
+    assert not [reader for reader in readers if reader.command.startswith("napari-sambas")]
+
+
+def test_a_cancelled_opening_that_ends_late_leaves_the_next_scan_its_warnings(
+    read, dock, balls, tmp_path, monkeypatch
+):
+    unoriented = nib.Nifti1Image(np.asarray(nib.load(balls).dataobj), None)
+    nib.save(unoriented, tmp_path / "unoriented.nii")
+    second_began, first_ended, open_study = threading.Event(), threading.Event(), scans.open_study
+
+    def overlapping(path, **options):
+        if path != balls:
+            second_began.set()
+            first_ended.wait(20)
+            return open_study(path, **options)
+        second_began.wait(20)
+        try:
+            return open_study(path, **options)
+        finally:
+            first_ended.set()
+
+    def cancel():
+        (dialog,) = (each for each in dock.window().findChildren(QProgressDialog) if not each.wasCanceled())
+        dialog.show()
+        QTest.mouseClick(dialog.findChild(QPushButton), LEFT)
+
+    monkeypatch.setattr(scans, "open_study", overlapping)
+    QTimer.singleShot(0, cancel)
+    assert open_scan(balls) is None
+    hands = read(tmp_path / "unoriented.nii")
+    assert first_ended.is_set()
+    assert "left and right are unknown" in dock.panel.notices.notes.text()
+    assert not hands.room.scan.study.oriented
 
 
 def test_napari_finds_the_plugin_without_loading_it_and_the_dock_without_torch():

@@ -1,5 +1,12 @@
-"""Everything that touches napari or Qt.
+"""Everything that touches napari or Qt. Each package imports only those listed after it.
 
-The `dock` opens a `room` for the scan being read. The room wires that scan's `state` to napari's `layers` and
-to the `views`, and the `panels` and `keys` call its commands. `plugin` and `launch` are the ways in.
+- `launch`, `plugin`: `sambas view`, and what napari.yaml points at.
+- `dock`: the dock widget. It builds and connects the parts below for the scan being read.
+- `cohort`, `followup`: the review of a batch, and the Response tab.
+- `panels`: the dock's other controls.
+- `opening`: from a path to a `Scan`.
+- `views`: the planes and the 3D view, what is drawn on them, and the mouse.
+- `layers`: the case as napari layers.
+- `state`: the scan, its editing session and the view's state.
+- `widgets`, `workers`: small controls, and background threads.
 """

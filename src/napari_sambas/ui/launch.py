@@ -13,10 +13,10 @@ from qtpy.QtCore import QSize
 from napari_sambas.case.solving import check_weights
 from napari_sambas.core.errors import InputError
 from napari_sambas.io.images.choices import Contrasts, Series
+from napari_sambas.ui.cohort.review import open_scan_or_batch
 from napari_sambas.ui.cohort.training_menus import TrainingMenus
 from napari_sambas.ui.dock import Dock
-from napari_sambas.ui.opening import open_scan
-from napari_sambas.ui.panels.scan_bar import add_scan
+from napari_sambas.ui.state.scan import add_scan
 
 PLUGIN, WIDGET = "napari-sambas", "Reading room"
 SMALLEST_WINDOW = QSize(1366, 768)
@@ -31,7 +31,11 @@ def open_room(viewer: napari.Viewer) -> Dock:
 
 
 def view(
-    path: Path | None, series: Series = None, contrasts: Contrasts = None, weights: Path | None = None
+    path: Path | None,
+    series: Series = None,
+    contrasts: Contrasts = None,
+    weights: Path | None = None,
+    modality: str | None = None,
 ) -> None:
     if path is not None and not path.expanduser().exists():
         raise InputError(f"{path.name} does not exist: no such file or folder.")
@@ -55,7 +59,7 @@ def view(
     try:
         if path is None:
             viewer.open_sample(PLUGIN, "brain")
-        elif scan := open_scan(path, series, contrasts):
+        elif scan := open_scan_or_batch(path, series, contrasts, modality):
             add_scan(viewer, scan)
     except BaseException:
         viewer.close()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from napari_sambas.cli.options import ContrastsOption, SeriesOption, WeightsOption
+from napari_sambas.cli.options import ContrastsOption, ModalityOption, SeriesOption, WeightsOption
 from napari_sambas.core.errors import InputError
 
 
@@ -17,6 +17,7 @@ def view(
     ] = None,
     series: SeriesOption = None,
     contrasts: ContrastsOption = None,
+    modality: ModalityOption = None,
     weights: WeightsOption = None,
 ) -> None:
     """Open napari as a reading room."""
@@ -24,4 +25,4 @@ def view(
         raise InputError('The viewer needs Qt: pip install "napari-sambas[qt]"')
     from napari_sambas.ui import launch
 
-    launch.view(study, series, contrasts, weights)
+    launch.view(study, series, contrasts, weights, modality)

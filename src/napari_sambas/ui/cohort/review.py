@@ -16,6 +16,9 @@ from napari_sambas.cohort.jobs import Job
 from napari_sambas.cohort.review import case_of, review_order, store_for, sum_up
 from napari_sambas.cohort.work import open_job
 from napari_sambas.core.errors import InputError
+from napari_sambas.core.study import Study
+from napari_sambas.io.images.choices import Contrasts, Series
+from napari_sambas.ui.opening.scans import open_scan
 from napari_sambas.ui.state.scan import Scan
 from napari_sambas.ui.workers.waiting import with_progress
 
@@ -58,12 +61,26 @@ class Review:
         study = open_job(self.job)
         case = case_of(self.folder, self.job, study)
         first = self.least_certain_draft(case) or next(iter(case.lesions), None)
-        scan = Scan(
-            study, Path(self.job.path).name, study.warnings, store=store_for(self.folder, self.job, study)
-        )
+        scan = BatchScan(study, self)
         scan.reading.history = History(replace(case, current_id=first.id if first else None))
-        scan.review = self
         return scan
+
+
+class BatchScan(Scan):
+    """A study of a batch. It is saved in the batch's folder."""
+
+    def __init__(self, study: Study, review: Review) -> None:
+        store = store_for(review.folder, review.job, study)
+        super().__init__(study, Path(review.job.path).name, store=store)
+        self.review = review
+
+
+def open_scan_or_batch(
+    path: Path, series: Series = None, contrasts: Contrasts = None, modality: str | None = None
+) -> Scan | None:
+    """None if the user cancels."""
+    path = path.expanduser().resolve()
+    return open_review(path) if BatchFolder.is_at(path) else open_scan(path, series, contrasts, modality)
 
 
 def open_review(path: Path) -> Scan | None:

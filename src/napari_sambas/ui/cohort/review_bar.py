@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from concurrent.futures import CancelledError, wait
 from functools import cache, partial
 
+from napari import Viewer
 from qtpy.QtWidgets import QMenu, QWidget
 
 from napari_sambas.case.reading import Reading
@@ -12,24 +14,24 @@ from napari_sambas.cohort.review import follow_review
 from napari_sambas.cohort.summary import write_summary
 from napari_sambas.cohort.work import rejected_rows
 from napari_sambas.ui.cohort.review import Review
-from napari_sambas.ui.keys import Commands
-from napari_sambas.ui.panels.scan_bar import add_scan
-from napari_sambas.ui.panels.widgets import button, label, menu_button, row, stack
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.scan import images_of
-from napari_sambas.ui.workers.lane import Lane, postponed
+from napari_sambas.ui.state.scan import add_scan, remove_scan
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.views.crosshair import Crosshair
+from napari_sambas.ui.widgets import button, label, menu_button, row, stack
+from napari_sambas.ui.workers.timers import postponed
+from napari_sambas.ui.workers.worker import Worker
 
 
 @cache
-def results_lane() -> Lane:
-    """It outlives the room whose results it writes."""
-    return Lane("results")
+def results_worker() -> Worker:
+    """One for all studies, so that a study's results are still written while the next is being read."""
+    return Worker("results")
 
 
 class ReviewBar(QWidget):
-    def __init__(self, room: Room, review: Review) -> None:
+    def __init__(self, viewer: Viewer, session: Session, crosshair: Crosshair, review: Review) -> None:
         super().__init__()
-        self._room, self._review = room, review
+        self._viewer, self._session, self._crosshair, self._review = viewer, session, crosshair, review
         self._is_moving = self._awaits_confirmation = False
         self._move = 1, False
         # Leaving closes the room, which cannot be done from within one of its own key handlers.
@@ -48,22 +50,22 @@ class ReviewBar(QWidget):
         self.take_back = menu_button("Take back a rejection", "Return a deleted lesion", self.rejected)
         stack(self, row(self.place, self.back, self.forward, self.good, stretched=self.place), self.take_back)
         self._list_rejected()
-        room.session.changed.connect(self._list_rejected)
-        room.session.changed.connect(self._on_change)
-        room.session.closed.connect(self._on_close)
-        room.workers.append(results_lane())
+        session.changed.connect(self._list_rejected)
+        session.changed.connect(self._on_change)
+        session.closed.connect(self._on_close)
+        session.workers.watch(results_worker())
         self._arriving = postponed(self._arrive, self)
         self._arriving.start()
 
     @property
-    def commands(self) -> Commands:
+    def commands(self) -> dict[str, Callable[[], None]]:
         return {"G": self.accept, "PageDown": lambda: self.go(1), "PageUp": lambda: self.go(-1)}
 
     def accept(self) -> None:
         """A second press before the next lesion is shown does nothing: nobody has seen that one."""
         if not (self._is_moving or self._awaits_confirmation):
             self._awaits_confirmation = True
-            self._room.session.do(_confirm_draft)
+            self._session.do(_confirm_draft)
 
     def go(self, step: int, with_drafts: bool = False) -> None:
         if not self._is_moving:
@@ -71,11 +73,11 @@ class ReviewBar(QWidget):
             self._leaving.start()
 
     def _arrive(self) -> None:
-        if record := self._room.current:
-            self._room.go_to(record)
+        if record := self._session.case.current:
+            self._crosshair.go_to(record)
 
     def _list_rejected(self) -> None:
-        session = self._room.session
+        session = self._session
         self.rejected.clear()
         for record in rejected_rows(session.case):
             step = partial(Reading.take_back, lesion_id=record.id)
@@ -86,41 +88,39 @@ class ReviewBar(QWidget):
         if not self._awaits_confirmation:
             return
         self._awaits_confirmation = False
-        if draft := self._review.least_certain_draft(self._room.session.case):
-            self._room.go_to(draft)
+        if draft := self._review.least_certain_draft(self._session.case):
+            self._crosshair.go_to(draft)
         else:
             self.go(1, with_drafts=True)
 
     def _leave(self) -> None:
-        room = self._room
+        session = self._session
         try:
             # Where a save failed, the dock says so, and the reader stays with the unsaved work.
-            scan = self._review.open_next(*self._move) if room.session.finish() else None
+            scan = self._review.open_next(*self._move) if session.finish() else None
         except CancelledError:
             self._is_moving = False
             return
         if scan is None:
             self._is_moving = False
-            results_lane().run(self._write_results)
-            room.tell(
+            results_worker().run(self._write_results)
+            session.informed.emit(
                 "There is no further study with drafts." if self._move[1] else "There is no further study."
             )
             return
-        with room.viewer.layers.batched_update():
-            for layer in images_of(room.scan, room.viewer.layers):
-                room.viewer.layers.remove(layer)
-        add_scan(room.viewer, scan)
+        remove_scan(self._viewer, session.scan)
+        add_scan(self._viewer, scan)
 
     def _on_close(self) -> None:
         self._arriving.stop()
         self._leaving.stop()
-        self._room.session.finish()
-        written = results_lane().run(self._write_results)
+        self._session.finish()
+        written = results_worker().run(self._write_results)
         if not self._is_moving:  # The program may be about to end.
             wait([written])
 
     def _write_results(self) -> None:
-        follow_review(self._review.folder, self._review.job, self._room.scan.study)
+        follow_review(self._review.folder, self._review.job, self._session.study)
         write_summary(self._review.folder)
 
 

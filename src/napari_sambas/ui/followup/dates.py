@@ -11,16 +11,16 @@ from napari_sambas.followup.report.page import visit_name
 from napari_sambas.followup.steps import set_dates
 from napari_sambas.io.tables import Row
 from napari_sambas.response.dates import read_dates
-from napari_sambas.ui.panels.widgets import WARNING, label
-from napari_sambas.ui.room import Room
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.widgets import WARNING, label
 
 
 class DatesDialog(QDialog):
-    def __init__(self, parent: QWidget, room: Room) -> None:
+    def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent)
-        self._room, visit = room, room.session.case.visit
+        self._session, visit = session, session.case.visit
         self.setWindowTitle("Dates")
-        dates = [*(each.date for each in visit.earlier), visit.date or room.scan.study.acquisition.date]
+        dates = [*(each.date for each in visit.earlier), visit.date or session.study.acquisition.date]
         known = {visit_name(at, None): date for at, date in enumerate(dates)}
         known["Radiotherapy ended (for RANO)"] = visit.radiotherapy_end
         form = QFormLayout(self)
@@ -47,5 +47,5 @@ class DatesDialog(QDialog):
                 self.problem.setText(f"{text} is no date, or could be two. Write it as YYYY-MM-DD.")
                 self.problem.show()
                 return
-        self._room.session.do(lambda reading: set_dates(reading, dates[:-1], dates[-1]))
+        self._session.do(lambda reading: set_dates(reading, dates[:-1], dates[-1]))
         self.accept()

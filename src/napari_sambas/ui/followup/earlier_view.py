@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+from napari import Viewer
 from nibabel.affines import apply_affine
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QTransform, QWheelEvent
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QWheelEvent
 from qtpy.QtWidgets import QDockWidget, QWidget
 from scipy import ndimage
 
@@ -15,11 +16,15 @@ from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.volume import Volume
 from napari_sambas.followup.comparison import Comparison
-from napari_sambas.ui.room import Room
 from napari_sambas.ui.state.scan import Scan
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.state.view_state import ViewState
 from napari_sambas.ui.views import side_views
 from napari_sambas.ui.views.annotations import TEXT, section_outlines
-from napari_sambas.ui.views.brush import Brush
+from napari_sambas.ui.views.images import Images
+from napari_sambas.ui.views.painter import PanePainter
+from napari_sambas.ui.views.pane import Pane
+from napari_sambas.ui.workers.timers import postponed
 
 NAME = "SAMBAS earlier scan"
 WHEEL_NOTCH = 120
@@ -27,27 +32,35 @@ SIDE_SHARE = 0.22
 
 
 class EarlierView(QWidget):
-    """It uses the registration around the selected lesion, which in a chest differs from place to place."""
+    """Uses the registration around the selected lesion, since in a chest it differs from place to place."""
 
-    def __init__(self, room: Room, earlier: Scan, comparison: Comparison) -> None:
+    scrolled = Signal(float)
+    """By notches of the wheel."""
+
+    def __init__(
+        self,
+        viewer: Viewer,
+        session: Session,
+        view: ViewState,
+        images: Images,
+        pane: Pane,
+        earlier: Scan,
+        comparison: Comparison,
+    ) -> None:
         super().__init__()
-        self._room, self._earlier, self._comparison = room, earlier, comparison
-        self._pane, self._lesions = room.panes[0], earlier.reading.case.lesions
+        self._viewer, self._session, self._view, self._images = viewer, session, view, images
+        self._pane, self._earlier, self._comparison = pane, earlier, comparison
+        self._lesions = earlier.reading.case.lesions
         self._shown: tuple[object, QImage, list[tuple[str, np.ndarray]]] = (None, QImage(), [])
-        self._turned = 0
         self._widths: dict[QDockWidget, int] = {}
         self.setMinimumWidth(120)
         self.setStyleSheet("font-size: 12px")
         self.setToolTip("The earlier scan, registered to this one")
-        self._dock = room.viewer.window.add_dock_widget(
-            self, name=NAME, area="left", add_vertical_stretch=False
-        )
+        self._dock = viewer.window.add_dock_widget(self, name=NAME, area="left", add_vertical_stretch=False)
         self._dock.setTitleBarWidget(QWidget())
-        self._placing = QTimer(self)
-        self._placing.setSingleShot(True)
-        self._placing.timeout.connect(self._share_width)
+        self._placing = postponed(self._share_width, self)
         self._placing.start()
-        self._signals = (room.desk.redrawn, room.images.changed)
+        self._signals = (view.redrawn, images.changed)
         for signal in self._signals:
             signal.connect(self.update)
 
@@ -57,48 +70,43 @@ class EarlierView(QWidget):
             signal.disconnect(self.update)
         self.hide()
         self._resize(self._widths)
-        self._room.viewer.window.remove_dock_widget(self._dock)
+        self._viewer.window.remove_dock_widget(self._dock)
         self.deleteLater()
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
-        self._turned += event.angleDelta().y() if event else 0
-        notches = int(self._turned / WHEEL_NOTCH)
-        self._turned -= notches * WHEEL_NOTCH
-        self._room.crosshair.scroll(self._pane, notches)
+        if event:
+            self.scrolled.emit(event.angleDelta().y() / WHEEL_NOTCH)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), Qt.GlobalColor.black)
+        with QPainter(self) as qt_painter:
+            qt_painter.fillRect(self.rect(), Qt.GlobalColor.black)
             if (across := self._pane.across) is None:
                 return
-            brush, canvas = Brush(painter, self._pane, across), self._pane.canvas
-            image, outlines = self._section(across, brush.slice)
+            painter, canvas = PanePainter(qt_painter, self._pane, across), self._pane.canvas
+            image, outlines = self._section(across, painter.slice)
             level = (
                 canvas.mapToGlobal(canvas.rect().center()).y() - self.mapToGlobal(self.rect().center()).y()
             )
-            painter.translate(
+            qt_painter.translate(
                 (self.width() - canvas.width()) / 2, (self.height() - canvas.height()) / 2 + level
             )
-            painter.save()
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            down, right = np.delete(brush.steps, across, axis=0)
-            painter.setTransform(QTransform(*right, *down, *brush.pixels(np.full(3, -0.5))), True)
-            painter.drawImage(0, 0, image)
-            painter.restore()
-            for colour, line in outlines if self._room.desk.shows_lesions else ():
-                brush.line(brush.pixels(line), QColor(colour), 1.2)
-            painter.resetTransform()
-            visits = self._room.session.case.visit.earlier
+            qt_painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.image(image, np.zeros(3))
+            for colour, line in outlines if self._view.shows_lesions else ():
+                painter.line(painter.pixels(line), QColor(colour), 1.2)
+            qt_painter.resetTransform()
+            visits = self._session.case.visit.earlier
             title = f"Earlier {visits[-1].date or ''}".strip() if visits else "Earlier"
             poor = " · poorly registered" if self._comparison.alignment.is_poor else ""
-            brush.label(title + poor, np.zeros(2), np.ones(2), TEXT)
+            painter.label(title + poor, np.zeros(2), np.ones(2), TEXT)
 
     def _section(self, across: int, at: int) -> tuple[QImage, list[tuple[str, np.ndarray]]]:
-        room, images = self._room, self._earlier.study.images
-        name = room.images.contrast if room.images.contrast in images else next(iter(images))
-        pose, window = self._comparison.pose_at(room.session.case.current_id), self._window(name)
-        if self._shown[0] != (key := (across, at, name, window, id(pose))):
-            grid = room.scan.study.grid
+        session, images = self._session, self._earlier.study.images
+        name = self._images.contrast if self._images.contrast in images else next(iter(images))
+        pose, window = self._comparison.pose_at(session.case.current_id), self._window(name)
+        greys = (255, 0) if self._images.is_inverted else (0, 255)
+        if self._shown[0] != (key := (across, at, name, window, greys, id(pose))):
+            grid = session.study.grid
             box = tuple(
                 slice(at, at + 1) if along == across else slice(0, side)
                 for along, side in enumerate(grid.shape)
@@ -113,7 +121,7 @@ class EarlierView(QWidget):
                 order=1,
                 cval=window[0],
             ).squeeze(across)
-            grey = np.interp(values, window, (0, 255)).astype(np.uint8)
+            grey = np.interp(values, window, greys).astype(np.uint8)
             rows, columns = grey.shape
             image = QImage(grey.tobytes(), columns, rows, columns, QImage.Format.Format_Grayscale8).copy()
             outlines = [
@@ -126,10 +134,10 @@ class EarlierView(QWidget):
         return self._shown[1:]
 
     def _window(self, name: str) -> Window:
-        """MR values have no unit, so there the window keeps its place relative to each scan's own preset."""
-        images, own = self._room.images, next(iter(self._earlier.windows[name].values()))
-        modalities = {self._room.scan.study.modality, self._earlier.study.modality}
-        if modalities != {"MR"}:
+        """MR and PET values differ between scans, so their window is relative to each scan's own preset."""
+        images, own = self._images, next(iter(self._earlier.windows[name].values()))
+        modalities = {self._session.study.modality, self._earlier.study.modality}
+        if modalities not in ({"MR"}, {"PET"}):
             return images.limits if modalities == {"CT"} else own
         start, stop = next(iter(images.presets.values()))
         low, high = (own[0] + (limit - start) / (stop - start) * (own[1] - own[0]) for limit in images.limits)
@@ -138,7 +146,7 @@ class EarlierView(QWidget):
     def _share_width(self) -> None:
         """The two scans get equal halves of what narrower side views leave."""
         window = self._dock.parentWidget()
-        sides = self._room.viewer.window.dock_widgets[side_views.NAME].parentWidget()
+        sides = self._viewer.window.dock_widgets[side_views.NAME].parentWidget()
         beside = [
             dock
             for dock in window.findChildren(QDockWidget)

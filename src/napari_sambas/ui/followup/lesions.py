@@ -26,11 +26,13 @@ from napari_sambas.followup.visit import Basis, Entry, Summary
 from napari_sambas.response.baseline import Role
 from napari_sambas.response.course import Course
 from napari_sambas.response.sizes import GONE
+from napari_sambas.ui.followup.dates import DatesDialog
 from napari_sambas.ui.panels.card import NO_VALUE
 from napari_sambas.ui.panels.lesion_table import LesionRows
-from napari_sambas.ui.panels.widgets import button, menu_button, row, stack, swatch
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.desk import Tool
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.state.view_state import Tool, ViewState
+from napari_sambas.ui.views.crosshair import Crosshair
+from napari_sambas.ui.widgets import button, menu_button, row, stack, swatch
 
 HEADINGS = ("Lesion", "Role", "Before", "Now")
 TARGETS = {"Target if among the largest": None, "Target": True, "Not a target": False}
@@ -40,11 +42,10 @@ FIELD_MM = 30.0
 DOUBTED = QColor("#ffb454")
 
 
-class Lesions(QWidget):
-    def __init__(self, room: Room, beside: QWidget) -> None:
-        """``beside`` shares the row of buttons."""
+class ResponseLesions(QWidget):
+    def __init__(self, session: Session, view: ViewState, crosshair: Crosshair) -> None:
         super().__init__()
-        self._room = room
+        self._session, self._view, self._crosshair = session, view, crosshair
         self._ids: list[str] = []
         self._picked: str | None = None
         self._waiting: dict[str, str] = {}
@@ -58,17 +59,19 @@ class Lesions(QWidget):
         self.menu = QMenu(self)
         self.more = menu_button("More", "What else can be said of this lesion", self.menu)
         self.menu.aboutToShow.connect(self._fill_menu)
-        stack(self, table, row(self.redraw, self.gone, self.more, beside), stretched=table)
+        tip = "The visits' dates, for doubling times and confirmation"
+        self.dates = button("Dates…", tip, lambda: DatesDialog(self, session).open())
+        stack(self, table, row(self.redraw, self.gone, self.more, self.dates), stretched=table)
 
     @property
     def selected(self) -> str | None:
         """A lesion that is gone has no record, so the case cannot hold it as its current one."""
-        chosen = self._room.session.case.current_id or self._picked
+        chosen = self._session.case.current_id or self._picked
         return chosen if chosen in self._ids else None
 
     def show_visit(self, summary: Summary, course: Course | None) -> None:
-        case = self._room.session.case
-        if not self._room.session.is_busy:
+        case = self._session.case
+        if not self._session.is_busy:
             self._picked = case.current_id or self._picked
         entries = {entry.id: entry for entry in summary.entries}
         lesions: dict[str, Entry | Record] = {**entries, **{record.id: record for record in case.lesions}}
@@ -101,18 +104,18 @@ class Lesions(QWidget):
             each.setVisible(bool(case.visit.earlier))
             each.setEnabled(self.selected in case.visit.followed)
         self.more.setEnabled(self.selected is not None)
-        self._go_on(waiting(summary, case) if course else {})
+        self._advance(waiting(summary, case) if course else {})
 
-    def _go_on(self, now_waiting: dict[str, str]) -> None:
+    def _advance(self, now_waiting: dict[str, str]) -> None:
         """Once the selected lesion counts, turn to the next that waits. Not after an undo, nor in a drag."""
         before, self._waiting, key = self._waiting, now_waiting, self.selected
-        is_free = self._room.desk.mouse_is_up.is_set() and not self._room.session.redoable
+        is_free = self._view.mouse_is_up.is_set() and not self._session.redoable
         if key in before and key not in now_waiting and now_waiting and is_free:
             later = self._ids[self._ids.index(key) :]
             self._go_to(next(each for each in later + self._ids if each in now_waiting))
 
     def _role(self, key: str, course: Course | None) -> str:
-        visit = self._room.session.case.visit
+        visit = self._session.case.visit
         if visit.note(key).fragment_of or (key in visit.followed and visit.followed[key].fragment_of):
             return "fragment"
         if course and key in course.roles:
@@ -120,7 +123,7 @@ class Lesions(QWidget):
         return Role.NEW if visit.earlier and key not in visit.followed else NO_VALUE
 
     def _now(self, key: str, basis: Basis, course: Course | None) -> str:
-        case = self._room.session.case
+        case = self._session.case
         if basis is not Basis.OPEN:
             return SHORT_WORDS.get(basis) or _burden(course, key, -1)
         if (record := case.find(key)) is None:
@@ -130,26 +133,26 @@ class Lesions(QWidget):
         return "to confirm" if record.is_draft else "to accept"
 
     def _go_to(self, key: str) -> None:
-        room, self._picked = self._room, key
-        record, place = room.session.case.find(key), room.session.case.visit.note(key).place
+        session, self._picked = self._session, key
+        record, place = session.case.find(key), session.case.visit.note(key).place
         if record:
-            room.go_to(record)
+            self._crosshair.go_to(record)
         else:
-            room.session.do(lambda reading: reading.select(None))
+            session.do(lambda reading: reading.select(None))
         if place and not (record and (record.axes or record.mask)):
-            room.look_at(np.array(place), FIELD_MM)
+            self._crosshair.look_at(np.array(place), FIELD_MM)
 
     def _do(self, step: Callable[..., None], *arguments: Any, **fields: Any) -> None:
         if key := self.selected:
-            self._room.session.do(lambda reading: step(reading, key, *arguments, **fields))
+            self._session.do(lambda reading: step(reading, key, *arguments, **fields))
 
     def _redraw(self) -> None:
         self._do(steps.redraw)
-        self._room.desk.set(tool=Tool.AXIS, choice=Choice.REFINE, shows_lesions=True)
+        self._view.set(tool=Tool.AXIS, choice=Choice.REFINE, shows_lesions=True)
 
     def _fill_menu(self) -> None:
         self.menu.clear()
-        case, key = self._room.session.case, self.selected or ""
+        case, key = self._session.case, self.selected or ""
         note, record = case.visit.note(key), case.find(key)
         if key in case.visit.followed:
             self.menu.addAction("Too small to measure", partial(self._do, steps.mark, Basis.TOO_SMALL))
@@ -161,7 +164,7 @@ class Lesions(QWidget):
                     progressed=not note.progressed,
                 )
         elif record:
-            if organ_of_lesion(self._room.scan.study, record) == "other":
+            if organ_of_lesion(self._session.study, record) == "other":
                 self.menu.addAction("Name its organ…", partial(self._ask_organ, note.organ))
             if case.visit.criteria and criteria_of(case).is_rano:
                 self._option(
@@ -182,7 +185,7 @@ class Lesions(QWidget):
         same, fragment = QMenu("Not new: it is", self.menu), QMenu("Not new: a fragment of", self.menu)
         self.menu.addMenu(same)
         self.menu.addMenu(fragment)
-        for key, entry in self._room.session.case.visit.followed.items():
+        for key, entry in self._session.case.visit.followed.items():
             same.addAction(entry.name.replace("&", "&&"), partial(self._do, steps.identify, key))
             if not entry.fragment_of:
                 self._option(fragment, entry.name, key == parent, fragment_of=None if key == parent else key)

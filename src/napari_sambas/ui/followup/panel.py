@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from qtpy.QtCore import Qt
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QComboBox, QMenu, QProgressBar, QSizePolicy, QWidget
+from qtpy.QtWidgets import QMenu, QWidget
 
 from napari_sambas.case.case import Case
+from napari_sambas.case.table import flags_of
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.site import suggested_criteria
 from napari_sambas.followup.report.page import write_report
@@ -25,53 +25,54 @@ from napari_sambas.response.category import IMAGING_ONLY, assess
 from napari_sambas.response.course import Course
 from napari_sambas.response.criteria import CRITERIA
 from napari_sambas.segmentation.sites.identify import site_of
-from napari_sambas.ui.followup.dates import DatesDialog
-from napari_sambas.ui.followup.lesions import Lesions
-from napari_sambas.ui.followup.link import Link
-from napari_sambas.ui.followup.opening import FollowUpMenu
-from napari_sambas.ui.followup.solid import Solid
+from napari_sambas.ui.followup.comparison import FollowUp
+from napari_sambas.ui.followup.lesions import ResponseLesions
+from napari_sambas.ui.followup.menu import FollowUpMenu
+from napari_sambas.ui.followup.solid_disease import SolidDisease
 from napari_sambas.ui.panels.footer import Footer
-from napari_sambas.ui.panels.widgets import CALM, WARNING, button, label, menu_button, row, stack
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.analysis import Analysis
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.state.view_state import ViewState
+from napari_sambas.ui.views.crosshair import Crosshair
+from napari_sambas.ui.widgets import (
+    CALM,
+    WARNING,
+    ProgressRow,
+    combo,
+    label,
+    menu_button,
+    row,
+    show_choices,
+    stack,
+)
 
 REPORTS = {"Without patient details": False, "With patient details and dates": True}
 
 
 class Response(QWidget):
-    def __init__(self, room: Room, footer: Footer, analysis: Analysis | None) -> None:
+    def __init__(
+        self, session: Session, view: ViewState, crosshair: Crosshair, follow_up: FollowUp, footer: Footer
+    ) -> None:
         super().__init__()
-        self._room, self.link = room, Link(room, analysis)
-        self.criteria = QComboBox()
-        self.criteria.setPlaceholderText("Criteria")
-        self.criteria.setToolTip("Chosen once for the patient, at baseline")
-        self.criteria.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.criteria.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        for key, each in CRITERIA.items():
-            self.criteria.addItem(each.title, key)
-        self.criteria.activated.connect(self._choose)
-        self.follow_menu, self.report_menu = FollowUpMenu(self, room, self.link), QMenu(self)
+        self._session, self.follow_up = session, follow_up
+        self.criteria = combo("Chosen once for the patient, at baseline", self._choose)
+        self.criteria.native.setPlaceholderText("Criteria")
+        self.follow_menu, self.report_menu = FollowUpMenu(self, session, follow_up), QMenu(self)
         for title, details in REPORTS.items():
-            write = partial(write_report, room.scan.study, patient_details=details)
+            write = partial(write_report, session.study, patient_details=details)
             footer.add_export(self.report_menu, title, "report.html", ".html", write)
         self.follow = menu_button("Follow-up", "Open a later scan beside this one", self.follow_menu)
         self.report = menu_button("Report", "Write all visits as one HTML page", self.report_menu)
-        self.dates = button(
-            "Dates…", "The visits' dates, for doubling times and confirmation", self._ask_dates
-        )
         self.result, self.doubts = label(wraps=True, tint=CALM), label(wraps=True, tint=WARNING)
         self.result.setToolTip(IMAGING_ONLY)
-        self.bar = QProgressBar()
-        self.bar.setTextVisible(False)
-        self.cancel = button("Cancel", "Stop the comparison", self.link.cancel)
-        self._running = row(label("Registering"), self.bar, self.cancel, stretched=self.bar)
-        self.lesions, self.solid = Lesions(room, self.dates), Solid(room)
-        top = row(self.criteria, self.follow, self.report, stretched=self.criteria)
+        self._running = ProgressRow("Registering", follow_up.cancel)
+        self.lesions = ResponseLesions(session, view, crosshair)
+        self.solid = SolidDisease(session, view, crosshair)
+        top = row(self.criteria.native, self.follow, self.report, stretched=self.criteria.native)
         parts = (top, self._running, self.doubts, self.result, self.lesions, self.solid)
         stack(self, *parts, stretched=self.lesions).setContentsMargins(0, 3, 0, 0)
         self._fold()
-        self.link.changed.connect(self.refresh)
-        room.session.changed.connect(self.refresh)
+        self.follow_up.changed.connect(self.refresh)
+        session.changed.connect(self.refresh)
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self.refresh()
@@ -83,32 +84,35 @@ class Response(QWidget):
     def refresh(self) -> None:
         if not self.isVisible():
             return
-        study, case = self._room.scan.study, self._room.session.case
+        study, case = self._session.study, self._session.case
         visit, summary, course, problem = case.visit, summary_of(study, case), None, ""
         try:
             course = course_of(criteria_of(case), [*visit.earlier, summary]) if visit.criteria else None
         except InputError as error:
             problem = str(error)
-        self.criteria.setCurrentIndex(self.criteria.findData(visit.criteria) if visit.criteria else -1)
-        self.criteria.setEnabled(not visit.earlier)
+        show_choices(self.criteria, ((each.title, key) for key, each in CRITERIA.items()), visit.criteria)
+        self.criteria.enabled = not visit.earlier
         self.report.setEnabled(bool(course and summary.entries))
-        self._running.setVisible(self.link.share is not None)
-        self.bar.setValue(round(100 * (self.link.share or 0)))
+        self._running.show_progress(self.follow_up.worker.progress)
         self.lesions.show_visit(summary, course)
         self.solid.refresh(is_shown=True)
         key = self.lesions.selected
         doubt = visit.doubt(key, case.find(key)) if key else ""
-        doubts = " ".join(filter(None, (problem, self.link.problem, *visit.doubts, doubt)))
+        # The card above shows the lesion's own flags. These come from comparing the visits.
+        own = flags_of(study, record) if (record := case.find(key)) else ()
+        entry = next((each for each in summary.entries if each.id == key), None)
+        flags = [f"{entry.name}: {flag}." for flag in entry.flags if flag not in own] if entry else []
+        doubts = " ".join(filter(None, (problem, self.follow_up.problem, *visit.doubts, doubt, *flags)))
         self.doubts.setText(doubts)
         self.doubts.setVisible(bool(doubts))
         self.result.setText(self._sentence(summary, course))
-        self.result.setVisible(self.link.share is None and not problem)
+        self.result.setVisible(self.follow_up.worker.progress is None and not problem)
 
     def _sentence(self, summary: Summary, course: Course | None) -> str:
-        case = self._room.session.case
+        case = self._session.case
         if course is None:
             usual = CRITERIA[
-                suggested_criteria(self._room.scan.reading.site or site_of(self._room.scan.study))
+                suggested_criteria(self._session.scan.reading.site or site_of(self._session.study))
             ]
             return f"Choose the criteria for all of this patient's visits. The site suggests {usual.title}."
         to_do = _to_do(summary, case)
@@ -128,12 +132,8 @@ class Response(QWidget):
         for part in (self._running, self.doubts, self.result, self.solid):
             part.hide()
 
-    def _choose(self) -> None:
-        key = self.criteria.currentData()
-        self._room.session.do(lambda reading: choose_criteria(reading, key))
-
-    def _ask_dates(self) -> None:
-        DatesDialog(self, self._room).open()
+    def _choose(self, key: str) -> None:
+        self._session.do(lambda reading: choose_criteria(reading, key))
 
 
 def _to_do(summary: Summary, case: Case) -> str:

@@ -13,25 +13,27 @@ from napari.utils import CyclicLabelColormap
 
 from napari_sambas.case.reading import Reading
 from napari_sambas.case.record import PALETTE
+from napari_sambas.case.table import COLUMNS
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES, Grid
 from napari_sambas.ui.layers.mask_painter import MaskPainter, blank_labels
 from napari_sambas.ui.layers.seeds import SeedsLayer
-from napari_sambas.ui.state.desk import Desk, Tool
+from napari_sambas.ui.layers.surface import surface_layer
 from napari_sambas.ui.state.scan import SCAN, images_of
 from napari_sambas.ui.state.session import Session
-from napari_sambas.ui.views.meshes import surface_layer
-from napari_sambas.ui.workers.lane import postponed
+from napari_sambas.ui.state.view_state import Tool, ViewState
+from napari_sambas.ui.workers.timers import postponed
 
 LINE_VOXELS = 0.15
+RIGHT_BUTTON = 2
 LIKE_THE_IMAGE = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
 SHOWS_CASE = "sambas_shows_case"
 """The identity of the array that shows the case. A duplicate of the layer has another, and may be edited."""
 
 
 class Layers:
-    def __init__(self, viewer: Viewer, session: Session, desk: Desk) -> None:
-        self._viewer, self._session, self._desk = viewer, session, desk
+    def __init__(self, viewer: Viewer, session: Session, view: ViewState) -> None:
+        self._viewer, self._session, self._view = viewer, session, view
         grid = self._grid = session.study.grid
         image = images_of(session.scan, viewer.layers)[0]
         placed = {name: getattr(image, name) for name in LIKE_THE_IMAGE}
@@ -45,24 +47,25 @@ class Layers:
             opacity=0.1,
             **placed,
         )
-        self.seeding = SeedsLayer(session, desk, placed)
+        self.seeding = SeedsLayer(session, view, placed)
         self.seeds = self.seeding.layer
         self.meshes = surface_layer(visible=False, **placed)
         self.axes = Shapes(ndim=3, name="Axes", **placed)
         self._lesions = MaskPainter(self.lesions)
         self._lines: list[tuple[Axis, str]] | None = []
-        self._later = postponed(self._show_axes)
+        self._later = postponed(self._show_details)
         self._draw: Callable[[object, Any], Iterator[None]] | None = None
         self._keep_read_only()
         self.lesions.events.editable.connect(self._keep_read_only)
         self.lesions.events.visible.connect(self._on_visible)
         self.axes.events.data.connect(self._on_shapes)
         self.axes.events.mode.connect(self._claim_mouse)
+        self.seeds.events.mode.connect(self._claim_brush)
         viewer.layers.selection.events.active.connect(self._on_active)
-        viewer.dims.events.ndisplay.connect(self._take_tool, position="last")
+        viewer.dims.events.ndisplay.connect(self._activate_tool, position="last")
         session.shown.connect(self._show_case)
-        desk.changed.connect(self._take_tool)
-        self._take_tool()
+        view.changed.connect(self._activate_tool)
+        self._activate_tool()
         self._show_case()
 
     def __iter__(self) -> Iterator[Layer]:
@@ -79,25 +82,25 @@ class Layers:
     def close(self) -> None:
         self._later.stop()
         self._viewer.layers.selection.events.active.disconnect(self._on_active)
-        self._viewer.dims.events.ndisplay.disconnect(self._take_tool)
-        self._desk.changed.disconnect(self._take_tool)
+        self._viewer.dims.events.ndisplay.disconnect(self._activate_tool)
+        self._view.changed.disconnect(self._activate_tool)
         with self._viewer.layers.batched_update():
             for layer in self:
                 if layer in self._viewer.layers:
                     self._viewer.layers.remove(layer)
 
-    def _take_tool(self) -> None:
+    def _activate_tool(self) -> None:
         """Make the tool's layer the active one, after bringing back any layer that was removed."""
-        desk, layers = self._desk, self._viewer.layers
-        if self.lesions.visible != desk.shows_lesions:
-            self.lesions.visible = desk.shows_lesions
-        if self.axes.opacity != desk.shows_lesions:
-            self.axes.opacity = float(desk.shows_lesions)
-        if self.seeds.visible != (desk.tool is Tool.SEEDS):
-            self.seeds.visible = desk.tool is Tool.SEEDS
-        if desk.tool is Tool.NONE:
+        view, layers = self._view, self._viewer.layers
+        if self.lesions.visible != view.shows_lesions:
+            self.lesions.visible = view.shows_lesions
+        if self.axes.opacity != view.shows_lesions:
+            self.axes.opacity = float(view.shows_lesions)
+        if self.seeds.visible != (view.tool is Tool.SEEDS):
+            self.seeds.visible = view.tool is Tool.SEEDS
+        if view.tool is Tool.NONE:
             return
-        layer, mode = (self.seeds, "paint") if desk.tool is Tool.SEEDS else (self.axes, "add_line")
+        layer, mode = (self.seeds, "paint") if view.tool is Tool.SEEDS else (self.axes, "add_line")
         with layers.selection.events.active.blocker(self._on_active):
             layers.extend([each for each in self if each not in layers])
             if layers.selection.active is not layer:
@@ -107,21 +110,21 @@ class Layers:
         if layer.mode == "pan_zoom":
             layer.mode = mode
         if layer is self.axes:
-            # napari's hint names its keys for other shapes, which mean something else in the room.
+            # napari's hint names its keys for other shapes, which mean something else here.
             layer.help = self._viewer.help = ""
 
     def _on_active(self) -> None:
-        """Selecting a layer in napari's list picks up its tool, or puts ours down."""
-        active, tool = self._viewer.layers.selection.active, self._desk.tool
+        """Selecting a layer in napari's list selects its tool, or none."""
+        active, tool = self._viewer.layers.selection.active, self._view.tool
         on_axes = Tool.AXIS if tool in (Tool.SEEDS, Tool.NONE) else tool
         wanted = {self.axes: on_axes, self.seeds: Tool.SEEDS}.get(active, Tool.NONE)
         # While layers are being removed the selection passes over ours, which must not bring them back.
         if wanted is not tool and (wanted is Tool.NONE or all(each in self._viewer.layers for each in self)):
-            self._desk.set(tool=wanted)
+            self._view.set(tool=wanted)
 
     def _on_visible(self) -> None:
-        if self.lesions.visible != self._desk.shows_lesions:
-            self._desk.set(shows_lesions=self.lesions.visible)
+        if self.lesions.visible != self._view.shows_lesions:
+            self._view.set(shows_lesions=self.lesions.visible)
 
     def _keep_read_only(self) -> None:
         self.lesions.editable = False
@@ -133,10 +136,31 @@ class Layers:
         self.axes.mouse_move_callbacks.clear()
         self.axes.mouse_double_click_callbacks.clear()
 
+    def _claim_brush(self) -> None:
+        """napari's brush, its callback `draw`, skips mouse positions. Fills and polygons stay napari's."""
+        callbacks = [each for each in self.seeds.mouse_drag_callbacks if each != self._brush]
+        if self.seeding.brush_mm:
+            callbacks = [
+                self._brush,
+                *(each for each in callbacks if getattr(each, "__name__", "") != "draw"),
+            ]
+        self.seeds.mouse_drag_callbacks[:] = callbacks
+
+    def _brush(self, layer: Layer, event: Any) -> Iterator[None]:
+        if self._draw and event.button != RIGHT_BUTTON:  # That one encircles and fills.
+            yield from self._draw(layer, event)
+
     def _show_case(self) -> None:
         case = self._session.case
         self._lesions.show({record.number: record.mask for record in case.lesions if record.has_contour})
         self._later.start()
+
+    def _show_details(self) -> None:
+        rows = [self._session.scan.row(record) for record in self._session.case.lesions]
+        columns = {name: [row.get(name) for row in rows] for name in COLUMNS}
+        # napari finds a label's row by "index".
+        self.lesions.features = {"index": columns.pop("label"), **columns}
+        self._show_axes()
 
     def _show_axes(self) -> None:
         lines = [(axis, record.colour) for record in self._session.case.lesions for axis in record.axes]

@@ -13,10 +13,10 @@ from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.stroke import Paint, Stroke
 from napari_sambas.ui.layers.mask_painter import MaskPainter, blank_labels
-from napari_sambas.ui.state.desk import Desk
 from napari_sambas.ui.state.scan import SCAN
 from napari_sambas.ui.state.session import Session
-from napari_sambas.ui.workers.lane import postponed
+from napari_sambas.ui.state.view_state import ViewState
+from napari_sambas.ui.workers.timers import postponed
 
 LESION_SEED, BACKGROUND_SEED = 1, 2
 COLOURS = {None: "#ff6b6b", 0: "transparent", LESION_SEED: "#5fe0a0", BACKGROUND_SEED: "#ff6b6b"}
@@ -24,8 +24,8 @@ BRUSH_MM = 3.0
 
 
 class SeedsLayer:
-    def __init__(self, session: Session, desk: Desk, placement: Mapping[str, Any]) -> None:
-        self._session, self._desk, self._grid = session, desk, session.study.grid
+    def __init__(self, session: Session, view: ViewState, placement: Mapping[str, Any]) -> None:
+        self._session, self._view, self._grid = session, view, session.study.grid
         self.layer = Labels(
             blank_labels(self._grid.shape),
             name="Seeds",
@@ -52,7 +52,7 @@ class SeedsLayer:
 
     @property
     def brush_mm(self) -> float | None:
-        """The brush's diameter. None unless the brush or the rubber is in hand."""
+        """The brush's diameter. None unless the brush or the rubber is selected."""
         is_brush = self.layer.mode in ("paint", "erase")
         return float(self.layer.brush_size * self._grid.spacing.min()) if is_brush else None
 
@@ -62,10 +62,12 @@ class SeedsLayer:
         return 0 if self.layer.mode == "erase" else self.layer.selected_label
 
     def paint(self, stroke: Stroke, across: int, at: int) -> None:
-        """What napari's brush does in the main view, on a slice of another plane."""
+        """Do what napari's brush would along the stroke, on a slice of any plane."""
         ball = stroke.voxels(self._grid)
         indices = np.argwhere(ball.voxels) + [part.start for part in ball.box]
-        self.layer.data_setitem(tuple(indices[indices[:, across] == at].T), self.value)
+        if self.layer.n_edit_dimensions == 2:
+            indices = indices[indices[:, across] == at]
+        self.layer.data_setitem(tuple(indices.T), self.value)
 
     def _close(self) -> None:
         if not self.is_idle:
@@ -89,7 +91,7 @@ class SeedsLayer:
         )
         added, erased = _seeds_in(self.layer.data, self._grid)
         self._painter.shown = {LESION_SEED: added, BACKGROUND_SEED: erased}
-        choice = self._desk.take_choice()
+        choice = self._view.take_choice()
         if cleared := (was_added | was_erased) - (added | erased):
             self._session.do(lambda reading: reading.withdraw(cleared))
         if inside := added - was_added:

@@ -1,1 +1,1 @@
-"""The parts of the dock. Each takes the room, shows some of its state and calls its commands."""
+"""The dock's controls. Each gets the state that it shows, and signals what it cannot do itself."""

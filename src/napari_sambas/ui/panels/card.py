@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 from superqt import QElidingLabel
 
 from napari_sambas.case.reading import Reading
 from napari_sambas.case.record import State
-from napari_sambas.case.table import row_of
-from napari_sambas.ui.panels.widgets import WARNING, button, label, row, stack, swatch
-from napari_sambas.ui.room import Room
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.widgets import WARNING, button, label, row, stack, swatch
 
 NO_VALUE = "\N{EN DASH}"
 # A column of the lesion table, its place in the card, and what it means.
 LENGTHS = {
-    "long_axis_mm": (1, 1, "The contour's longest chord on any axial slice. M goes there."),
+    "long_axis_mm": (
+        1,
+        1,
+        "The contour's longest chord on any slice in the plane of acquisition. M goes there.",
+    ),
     "short_axis_mm": (1, 2, "The contour's longest chord at right angles to that, on the same slice"),
     "diameter_3d_mm": (1, 3, "The contour's longest chord in any direction. Not the RECIST diameter."),
     "drawn_long_axis_mm": (2, 1, "The length of the line that you drew"),
@@ -28,33 +31,38 @@ def volume_text(volume_ml: float) -> str:
     return f"{volume_ml:.{decimals}f}"
 
 
-class Card(QWidget):
-    def __init__(self, room: Room) -> None:
+class LesionCard(QWidget):
+    confirmed = Signal(object)
+    """Asks for the lesion to be put in this `State`."""
+
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._room = room
+        self._session = session
         self._colour, self.name, self.volume = label(), QElidingLabel(), label()
         self.name.setTextFormat(Qt.TextFormat.PlainText)
         self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         for big in (self.name, self.volume):
             big.setStyleSheet("QLabel { font-size: 18px; font-weight: 600 }")
         self.flags = label(wraps=True, tint=WARNING)
+        self.expected_dice = label()
+        self.expected_dice.setToolTip("The overlap with the true lesion that the model expects, from 0 to 1")
         self.lengths: dict[str, QLabel] = {}
         self.confirm = button(
             "Confirm contour",
             "Accept the contour and its measures (Enter)",
-            lambda: room.confirm(State.CONTOUR),
+            lambda: self.confirmed.emit(State.CONTOUR),
         )
         self.axis_only = button(
             "Axis only",
             "Keep the drawn lengths and no volume (Shift+Enter)",
-            lambda: room.confirm(State.AXIS),
+            lambda: self.confirmed.emit(State.AXIS),
         )
-        self.reopen = button("Reopen", "Edit this lesion again (R)", lambda: room.session.do(Reading.reopen))
-        self.delete = button("Delete", "Delete this lesion (Delete)", lambda: room.session.do(Reading.delete))
-        title = row(self._colour, self.name, self.volume, stretched=self.name)
+        self.reopen = button("Reopen", "Edit this lesion again (R)", lambda: session.do(Reading.reopen))
+        self.delete = button("Delete", "Delete this lesion (Delete)", lambda: session.do(Reading.delete))
+        title = row(self._colour, self.name, self.expected_dice, self.volume, stretched=self.name)
         buttons = row(self.confirm, self.axis_only, self.reopen, self.delete)
         stack(self, title, self._lengths_grid(), self.flags, buttons).setContentsMargins(0, 6, 0, 6)
-        room.session.changed.connect(self._refresh)
+        session.changed.connect(self._refresh)
         self._refresh()
 
     def _lengths_grid(self) -> QWidget:
@@ -74,8 +82,8 @@ class Card(QWidget):
         return holder
 
     def _refresh(self) -> None:
-        record = self._room.current
-        values = row_of(self._room.scan.study, record) if record else {}
+        record = self._session.case.current
+        values = self._session.scan.row(record) if record else {}
         self._colour.setPixmap(swatch(record.colour if record else "gray").pixmap(18, 18))
         self.name.setText(record.name if record else "No lesion")
         measured = record and record.has_contour
@@ -85,7 +93,9 @@ class Card(QWidget):
         )
         for key, shown in self.lengths.items():
             shown.setText(f"{values[key]:.1f} mm" if key in values else NO_VALUE)
-        self.flags.setText(f"{values.get('flags', '')}".capitalize())
+        dice = values.get("expected_dice")
+        self.expected_dice.setText("" if dice is None else f"Dice ≈ {dice:.2f} ")
+        self.flags.setText(f"⚠ {values.get('flags')}")
         self.flags.setVisible(bool(values.get("flags")))
         is_confirmed = record is not None and not record.is_draft
         self.confirm.setVisible(not is_confirmed)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
+from napari.utils.notifications import show_warning
 from qtpy.QtGui import QAction
 from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
 
@@ -15,29 +16,31 @@ from napari_sambas.case.reading import Reading
 from napari_sambas.case.saves.case_file import SUFFIX
 from napari_sambas.case.table import export_case, export_table
 from napari_sambas.io.export import FORMATS, formats_for
+from napari_sambas.io.images.notes import noted
 from napari_sambas.io.masks import read_masks
-from napari_sambas.ui.opening import shown_warnings
-from napari_sambas.ui.panels.widgets import button, label, menu_button, row, stack
-from napari_sambas.ui.room import Room
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.widgets import button, label, menu_button, row, stack
 
 
-def import_masks(room: Room, path: Path) -> None:
+def import_masks(session: Session, path: Path) -> None:
     def step(reading: Reading) -> None:
-        with shown_warnings():
+        with noted() as notes:
             masks = read_masks(path, reading.study)
+        for note in notes:
+            show_warning(note)
         reading.add_masks((each.name, each.mask) for each in masks)
 
-    room.add(step)
+    session.add(step)
 
 
 class Footer(QWidget):
     folder: ClassVar[Path | None] = None
     """Where the last file was written, for any scan."""
 
-    def __init__(self, room: Room, look_for_saves: Callable[[], object]) -> None:
+    def __init__(self, session: Session, look_for_saves: Callable[[], object]) -> None:
         super().__init__()
-        self._room, scan = room, room.scan
-        self.undo, self.redo = button("Undo", "", room.undo), button("Redo", "", room.redo)
+        self._session, scan = session, session.scan
+        self.undo, self.redo = button("Undo", "", session.undo), button("Redo", "", session.redo)
         self.status = label()
         self.status.setToolTip("The case is saved after every change, in your own data folder")
 
@@ -60,8 +63,8 @@ class Footer(QWidget):
         self.export_menu.addSeparator()
 
         stack(self, row(self.undo, self.redo, self.status, cases, self.export, stretched=self.status))
-        room.session.changed.connect(self._refresh)
-        room.session.save_attempted.connect(self._refresh)
+        session.changed.connect(self._refresh)
+        session.save_attempted.connect(self._refresh)
         self._refresh()
 
     def add_export(
@@ -78,10 +81,12 @@ class Footer(QWidget):
                 path = Path(text if Path(text).suffix else text + ending)
                 Footer.folder = path.parent
                 if path != Path(text) and path.exists():  # The dialog asked about another name.
-                    self._room.tell(f"{path.name} exists. Choose it by its full name to replace it.")
+                    self._session.informed.emit(
+                        f"{path.name} exists. Choose it by its full name to replace it."
+                    )
                     return
-                self._room.tell(f"Writing {path.name}…")
-                self._room.session.export(lambda case: write(case, path), f"Wrote {path.name}.")
+                self._session.informed.emit(f"Writing {path.name}…")
+                self._session.export(lambda case: write(case, path), f"Wrote {path.name}.")
 
         return menu.addAction(f"{title}…", ask)
 
@@ -91,20 +96,20 @@ class Footer(QWidget):
 
     def _ask_to_open(self, title: str) -> Path | None:
         text, _ = QFileDialog.getOpenFileName(
-            self, title, str(self._room.scan.path or Footer.folder or Path.cwd())
+            self, title, str(self._session.scan.path or Footer.folder or Path.cwd())
         )
         return Path(text) if text else None
 
     def _import_masks(self) -> None:
         if path := self._ask_to_open("Import a NIfTI mask, DICOM SEG or RTSTRUCT"):
-            import_masks(self._room, path)
+            import_masks(self._session, path)
 
     def _open_copy(self) -> None:
         if path := self._ask_to_open("Open a saved case"):
-            self._room.add(lambda reading: reading.restore(self._room.scan.store.load(path)))
+            self._session.add(lambda reading: reading.restore(self._session.scan.store.load(path)))
 
     def _refresh(self) -> None:
-        session, autosave = self._room.session, self._room.scan.autosave
+        session, autosave = self._session, self._session.scan.autosave
         for each, what, key in (
             (self.undo, session.undoable, "Ctrl+Z"),
             (self.redo, session.redoable, "Ctrl+Shift+Z"),

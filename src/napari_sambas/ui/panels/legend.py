@@ -1,4 +1,4 @@
-"""Names for the colours of a wash."""
+"""Names for the colours of an overlay."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QLabel
 
-Key = Mapping[int, tuple[str, str]]
+ColourKey = Mapping[int, tuple[str, str]]
 """Each value's name and colour."""
 
-WASH_ALPHA = 110
+OVERLAY_ALPHA = 110
 
 
-def colours_of(key: Key) -> dict[int, tuple[int, ...]]:
-    return {value: (*QColor(colour).getRgb()[:3], WASH_ALPHA) for value, (_, colour) in key.items()}
+def colours_of(key: ColourKey) -> dict[int, tuple[int, ...]]:
+    return {value: (*QColor(colour).getRgb()[:3], OVERLAY_ALPHA) for value, (_, colour) in key.items()}
 
 
 class Legend(QLabel):
@@ -25,7 +25,7 @@ class Legend(QLabel):
         self.setTextFormat(Qt.TextFormat.RichText)
         self.setWordWrap(True)
 
-    def show_key(self, key: Key) -> None:
+    def show_key(self, key: ColourKey) -> None:
         entries = (
             f'<span style="color: {colour}">■</span>&nbsp;{escape(name).replace(" ", "&nbsp;")}'
             for name, colour in key.values()

@@ -7,14 +7,13 @@ from __future__ import annotations
 
 from html import escape
 
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QSize, Qt, Signal
 from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from napari_sambas.case.record import Record, State
-from napari_sambas.case.table import flags_of
 from napari_sambas.ui.panels.card import NO_VALUE, volume_text
-from napari_sambas.ui.panels.widgets import swatch
-from napari_sambas.ui.room import Room
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.widgets import swatch
 
 HEADINGS = ("Lesion", "State", "mm", "mL")
 STATES = {State.DRAFT: "draft", State.CONTOUR: "✓ contour", State.AXIS: "✓ axis"}
@@ -47,28 +46,33 @@ class LesionRows(QTableWidget):
 
 
 class LesionTable(LesionRows):
-    def __init__(self, room: Room) -> None:
+    chosen = Signal(object)
+    """Asks to go to this record."""
+    edited = Signal()
+    """The keyboard is free again."""
+
+    def __init__(self, session: Session) -> None:
         super().__init__(HEADINGS)
-        self._room = room
+        self._session = session
         self._records: tuple[Record, ...] = ()
         self.setEditTriggers(QTableWidget.EditTrigger.DoubleClicked)
-        self.cellClicked.connect(lambda row, _: room.go_to(self._records[row]))
+        self.cellClicked.connect(lambda row, _: self.chosen.emit(self._records[row]))
         self.itemDelegate().commitData.connect(self._rename)
-        self.itemDelegate().closeEditor.connect(lambda: room.panes[0].canvas.setFocus())
-        room.session.changed.connect(self._refresh)
-        room.session.refused.connect(self._rewrite)
+        self.itemDelegate().closeEditor.connect(lambda: self.edited.emit())
+        session.changed.connect(self._refresh)
+        session.warned.connect(self._rewrite)
         self._refresh()
 
     def _rename(self) -> None:
         record, name = self._records[self.currentRow()], self.currentItem().text()
-        self._room.session.do(lambda reading: reading.rename(name, record.id))
+        self._session.do(lambda reading: reading.rename(name, record.id))
 
     def _rewrite(self) -> None:
         self._records = ()
         self._refresh()
 
     def _refresh(self) -> None:
-        case = self._room.session.case
+        case = self._session.case
         self.setRowCount(len(case.lesions))
         for line, record in enumerate(case.lesions):
             if self._records[line : line + 1] != (record,):
@@ -80,19 +84,24 @@ class LesionTable(LesionRows):
             self.selectRow(case.lesions.index(case.current))
 
     def _fill(self, line: int, record: Record) -> None:
-        flags, measures = flags_of(self._room.scan.study, record), record.measures
+        flags, measures = self._session.scan.row(record)["flags"], record.measures
         if record.state is State.AXIS:
             lengths, source = f"drawn {record.axes[0].length_mm:.1f}", "The long axis as drawn"
         else:
             lengths = f"{measures.long_axis_mm:.1f}\N{MULTIPLICATION SIGN}{measures.short_axis_mm:.1f}"
-            source = "The contour's long and short axis on an axial slice"
+            source = f"The contour's long and short axis in the {record.mask.grid.plane} plane"
         texts = (
             record.name,
             STATES[record.state] + (" ⚠" if flags else ""),
             lengths,
             volume_text(measures.volume_ml) if record.has_contour else NO_VALUE,
         )
-        tips = (f"{record.name}: double-click to rename", "; ".join([record.state, *flags]), source, "Volume")
+        tips = (
+            f"{record.name}: double-click to rename",
+            f"{record.state}; {flags}" if flags else record.state,
+            source,
+            "Volume",
+        )
         for column, (text, tip) in enumerate(zip(texts, tips, strict=True)):
             item = QTableWidgetItem(text)
             item.setToolTip(f"<nobr>{escape(tip)}</nobr>")

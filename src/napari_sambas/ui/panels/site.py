@@ -2,56 +2,68 @@
 
 from __future__ import annotations
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QCheckBox, QComboBox, QSizePolicy, QWidget
+from typing import Any
+
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
 from napari_sambas.case.record import Record, State
-from napari_sambas.case.sites import density_of_lesion, identified_site
+from napari_sambas.case.sites import identified_site
 from napari_sambas.case.windows import ct_window_of
 from napari_sambas.core.site import SITES, Site, suggested_criteria
+from napari_sambas.core.study import MODALITIES
 from napari_sambas.response.criteria import CRITERIA
 from napari_sambas.segmentation.sites.identify import site_of
 from napari_sambas.ui.panels.card import volume_text
-from napari_sambas.ui.panels.widgets import label, row, stack
-from napari_sambas.ui.room import Room
-
-CHOICES: tuple[Site | None, ...] = (None, *SITES)
+from napari_sambas.ui.state.foreign import ForeignScan
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.views.images import Images
+from napari_sambas.ui.widgets import combo, label, row, show_choices, stack
 
 
 class SitePanel(QWidget):
-    """It is about the selected lesion, or about the scan while none is selected."""
+    """For the selected lesion, or for the scan while none is selected."""
 
-    def __init__(self, room: Room) -> None:
+    modality_chosen = Signal(str)
+
+    def __init__(self, session: Session, images: Images) -> None:
         super().__init__()
-        self._room, self._study = room, room.scan.study
-        self._site = room.scan.reading.site or site_of(self._study)
-        self.sites = QComboBox()
-        self.sites.addItems(["", *(site.capitalize() for site in SITES)])
-        self.sites.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.sites.activated.connect(self._overrule)
+        self._session, self._images, self._study = session, images, session.study
+        self._site = session.scan.reading.site or site_of(self._study)
+        self.modality = combo("The modality, which decides the window and the priors", self._choose_modality)
+        self.modality.native.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
+        self.modality.enabled = bool(session.scan.reopen) or isinstance(session.scan, ForeignScan)
+        self.sites = combo("", lambda site: session.do(lambda reading: reading.set_site(site or None)))
         self.node = QCheckBox("Lymph node")
         self.node.setToolTip("A node gets the general method, and its short axis counts")
-        self.node.clicked.connect(lambda is_node: room.session.do(lambda reading: reading.mark_node(is_node)))
-        for each in (self.sites, self.node):
-            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.node.clicked.connect(lambda is_node: session.do(lambda reading: reading.mark_node(is_node)))
+        self.node.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.details = label(wraps=True)
         stack(
-            self, row(label(self._study.modality), self.sites, self.node, stretched=self.sites), self.details
+            self,
+            row(self.modality.native, self.sites.native, self.node, stretched=self.sites.native),
+            self.details,
         )
-        room.session.changed.connect(self._refresh)
+        self._show_modality()
+        session.changed.connect(self._refresh)
         self._refresh()
 
-    def _overrule(self, index: int) -> None:
-        self._room.session.do(lambda reading: reading.set_site(CHOICES[index]))
+    def _show_modality(self) -> None:
+        show_choices(self.modality, ((name, name) for name in MODALITIES), self._study.modality)
+
+    def _choose_modality(self, modality: str) -> None:
+        # The scan is opened again, with new panels. If that fails, this list must still be right.
+        self._show_modality()
+        self.modality_chosen.emit(modality)
 
     def _refresh(self) -> None:
-        record, reading = self._room.current, self._room.scan.reading
+        record, reading = self._session.case.current, self._session.scan.reading
         found = identified_site(self._study, record) if record else site_of(self._study)
         chosen = record.site if record else reading.site
         self._follow(chosen or found)
-        self.sites.setItemText(0, f"{found.capitalize()} (identified)")
-        self.sites.setCurrentIndex(CHOICES.index(chosen))
-        self.sites.setToolTip(
+        sites = [(f"{found.capitalize()} (identified)", ""), *((site.capitalize(), site) for site in SITES)]
+        show_choices(self.sites, sites, chosen or "")
+        self.sites.tooltip = (
             f"The site of {'this lesion' if record else 'the scan'} chooses the window and the priors. "
             f"It suggests {CRITERIA[suggested_criteria(self._site)].title}."
         )
@@ -63,12 +75,13 @@ class SitePanel(QWidget):
         self.details.setVisible(bool(details))
 
     def _details_of(self, record: Record) -> list[str]:
-        density, details = density_of_lesion(self._study, record), []
-        if density.mean_hu is not None:
-            details.append(f"mean {density.mean_hu:.0f} HU")
-        if density.solid_ml is not None:
-            solid = f"solid {volume_text(density.solid_ml)} mL, {density.solid_long_axis_mm:.1f} mm"
-            details.append(solid if density.solid_ml else "no solid part")
+        values: dict[str, Any] = self._session.scan.row(record)
+        details = []
+        if values["mean_hu"] is not None:
+            details.append(f"mean {values['mean_hu']:.0f} HU")
+        if values["solid_ml"] is not None:
+            solid = f"solid {volume_text(values['solid_ml'])} mL, {values['solid_long_axis_mm']:.1f} mm"
+            details.append(solid if values["solid_ml"] else "no solid part")
         if record.is_node:
             lacks = record.state is State.AXIS and len(record.drawn_axes) < 2
             details.append("draw its short axis, which counts" if lacks else "the short axis counts")
@@ -76,6 +89,6 @@ class SitePanel(QWidget):
 
     def _follow(self, site: Site) -> None:
         """The window changes with the site, unless the reader has chosen another."""
-        images, earlier, self._site = self._room.images, self._site, site
+        images, earlier, self._site = self._images, self._site, site
         if self._study.modality == "CT" and site != earlier and images.preset == ct_window_of(earlier):
             images.use_preset(ct_window_of(site))

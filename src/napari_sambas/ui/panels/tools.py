@@ -1,22 +1,34 @@
-"""How the scan is shown, the tool in hand, and what the next drag will do."""
+"""How the scan is shown, the active tool, and what the next drag will do."""
 
 from __future__ import annotations
 
 from functools import partial
 
-from magicgui.widgets import ComboBox, FloatSpinBox
-from qtpy.QtCore import Qt
+from magicgui.widgets import FloatSpinBox
+from napari.layers import Labels
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
 from napari_sambas.case.aim import Choice
 from napari_sambas.ui.layers.seeds import BACKGROUND_SEED, LESION_SEED
 from napari_sambas.ui.panels.hint import hint
-from napari_sambas.ui.panels.widgets import CALM, WARNING, button, check_only, label, row, stack, tinted
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.desk import BALL_RANGE_MM, Tool
-from napari_sambas.ui.workers.lane import postponed
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.state.view_state import BALL_RANGE_MM, Tool, ViewState
+from napari_sambas.ui.views.images import Images
+from napari_sambas.ui.widgets import (
+    CALM,
+    WARNING,
+    Toggles,
+    combo,
+    label,
+    row,
+    show_choices,
+    stack,
+    tinted,
+)
+from napari_sambas.ui.workers.timers import postponed
 
-PATIENCE_MS = 250
+WORKING_AFTER_MS = 250
 BY_HAND = "Own window"
 TOOLS = {
     Tool.AXIS: ("Axis", "Drag across a lesion, or drag an end of its axis (L)"),
@@ -33,8 +45,6 @@ SEEDS = {
     LESION_SEED: ("Lesion", "Paint what is lesion"),
     BACKGROUND_SEED: ("Background", "Paint what is not"),
 }
-
-
 SEED_MODES = {
     "paint": ("Brush", "Paint seeds (P); [ and ] change the size"),
     "polygon": ("Polygon", "Click its corners, then press Enter (3)"),
@@ -44,20 +54,13 @@ SEED_MODES = {
 
 
 class Display(QWidget):
-    def __init__(self, room: Room) -> None:
+    def __init__(self, images: Images) -> None:
         super().__init__()
-        self._images = images = room.images
-        self.contrast = ComboBox(choices=lambda _: list(images.contrasts), tooltip="The contrast shown (C)")
-        self.preset = ComboBox(
-            choices=lambda _: [*images.presets, BY_HAND],
-            tooltip="The window (W). Drag with the right button to set your own.",
-        )
-        for box in (self.contrast, self.preset):
-            box.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._images = images
+        self.contrast = combo("The contrast shown (C)", images.show)
+        self.preset = combo("The window (W). Drag with the right button to set your own.", self._use_preset)
         stack(self, row(self.contrast.native, self.preset.native))
         self._refresh()
-        self.contrast.changed.connect(images.show)
-        self.preset.changed.connect(self._use_preset)
         images.changed.connect(self._refresh)
 
     def _use_preset(self, name: str) -> None:
@@ -65,38 +68,26 @@ class Display(QWidget):
             self._images.use_preset(name)
 
     def _refresh(self) -> None:
-        for box, value in (
-            (self.contrast, self._images.contrast),
-            (self.preset, self._images.preset or BY_HAND),
-        ):
-            with box.changed.blocked():
-                box.reset_choices()
-                if value in box.choices:
-                    box.value = value
+        images = self._images
+        show_choices(self.contrast, ((name, name) for name in images.contrasts), images.contrast)
+        presets = ((name, name) for name in (*images.presets, BY_HAND))
+        show_choices(self.preset, presets, images.preset or BY_HAND)
 
 
 class Tools(QWidget):
-    def __init__(self, room: Room) -> None:
+    edited = Signal()
+    """The keyboard is free again."""
+
+    def __init__(self, session: Session, view: ViewState, seeds: Labels) -> None:
         super().__init__()
-        self._room, desk, seeds = room, room.desk, room.layers.seeds
-        self.tools = {
-            tool: button(*words, partial(room.pick_up, tool), checkable=True) for tool, words in TOOLS.items()
-        }
-        self.choices = {
-            choice: button(*words, partial(desk.set, choice=choice), checkable=True)
-            for choice, words in CHOICES.items()
-        }
-        self.seeds = {
-            value: button(*words, partial(self._paint_with, value), checkable=True)
-            for value, words in SEEDS.items()
-        }
-        self.seed_modes = {
-            mode: button(*words, partial(self._paint_by, mode), checkable=True)
-            for mode, words in SEED_MODES.items()
-        }
+        self._session, self._view, self._seeds = session, view, seeds
+        self.tools = Toggles(TOOLS, view.select_tool)
+        self.choices = Toggles(CHOICES, lambda choice: view.set(choice=choice))
+        self.seeds = Toggles(SEEDS, partial(self._set_on_seeds, "selected_label"))
+        self.seed_modes = Toggles(SEED_MODES, partial(self._set_on_seeds, "mode"))
         low, high = BALL_RANGE_MM
         self.ball = FloatSpinBox(
-            value=desk.ball_mm, min=low, max=high, step=1, tooltip="The ball's diameter ([ and ])"
+            value=view.ball_mm, min=low, max=high, step=1, tooltip="The ball's diameter ([ and ])"
         )
         self.ball.native.setDecimals(1)
         self.ball.native.setSuffix(" mm")
@@ -105,44 +96,39 @@ class Tools(QWidget):
         self.hint = label(wraps=True)
         self._ball_row = row(label("Ball"), self.ball.native, stretched=self.ball.native)
         self._seed_row = QWidget()
-        stack(self._seed_row, row(*self.seeds.values()), row(*self.seed_modes.values()))
-        next_drag = row(label("Next drag"), *self.choices.values())
-        stack(self, row(*self.tools.values()), self._ball_row, self._seed_row, next_drag, self.hint)
-        # A result usually comes within a blink, and a line that flashes would only hold it up.
-        self._patience = postponed(self._refresh, self)
-        self._patience.setInterval(PATIENCE_MS)
-        room.session.began.connect(self._patience.start)
-        room.session.changed.connect(self._patience.stop)
-        for signal in (desk.changed, room.session.changed, room.session.warmed_up):
+        stack(self._seed_row, self.seeds, self.seed_modes)
+        next_drag = row(label("Next drag"), self.choices, stretched=self.choices)
+        stack(self, self.tools, self._ball_row, self._seed_row, next_drag, self.hint)
+        # Most results come at once, so "Working…" is shown only after a delay.
+        self._delay = postponed(self._refresh, self)
+        self._delay.setInterval(WORKING_AFTER_MS)
+        session.began.connect(self._delay.start)
+        session.changed.connect(self._delay.stop)
+        for signal in (view.changed, session.changed, session.warmed_up):
             signal.connect(self._refresh)
         seeds.events.selected_label.connect(self._refresh)
         seeds.events.mode.connect(self._refresh)
         self._refresh()
 
-    def _paint_with(self, value: int) -> None:
-        self._room.layers.seeds.selected_label = value
-        self._refresh()
-
-    def _paint_by(self, mode: str) -> None:
-        self._room.layers.seeds.mode = mode
+    def _set_on_seeds(self, name: str, value: object) -> None:
+        setattr(self._seeds, name, value)
         self._refresh()
 
     def _resize_ball(self, diameter: float) -> None:
-        self._room.desk.set(ball_mm=diameter)
-        self._room.panes[0].canvas.setFocus()
+        self._view.set(ball_mm=diameter)
+        self.edited.emit()
 
     def _refresh(self) -> None:
-        desk, seeds = self._room.desk, self._room.layers.seeds
-        check_only(self.tools, desk.tool)
-        check_only(self.choices, desk.choice)
-        check_only(self.seeds, min(seeds.selected_label, BACKGROUND_SEED))
-        check_only(self.seed_modes, seeds.mode)
-        self._ball_row.setVisible(desk.tool in (Tool.ADD, Tool.ERASE))
-        self._seed_row.setVisible(desk.tool is Tool.SEEDS)
+        view, seeds = self._view, self._seeds
+        self.tools.select(view.tool)
+        self.choices.select(view.choice)
+        self.seeds.select(min(seeds.selected_label, BACKGROUND_SEED))
+        self.seed_modes.select(seeds.mode)
+        self._ball_row.setVisible(view.tool in (Tool.ADD, Tool.ERASE))
+        self._seed_row.setVisible(view.tool is Tool.SEEDS)
         with self.ball.changed.blocked():
-            self.ball.value = desk.ball_mm
-        self.hint.setText(
-            hint(self._room, is_slow=self._room.session.is_busy and not self._patience.isActive())
-        )
-        if (style := tinted(WARNING if desk.is_warning else CALM)) != self.hint.styleSheet():
+            self.ball.value = view.ball_mm
+        is_slow = self._session.is_busy and not self._delay.isActive()
+        self.hint.setText(hint(self._session, view, is_slow))
+        if (style := tinted(WARNING if view.is_warning else CALM)) != self.hint.styleSheet():
             self.hint.setStyleSheet(style)

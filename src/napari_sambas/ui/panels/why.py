@@ -1,7 +1,8 @@
-"""The Why? tab: the regions, likelihoods and probability behind the selected lesion."""
+"""The Why? tab: the terms that decided the selected lesion, and the model's probability."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,15 +10,16 @@ import numpy as np
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QWidget
 
-from napari_sambas.case.solving import request_of
-from napari_sambas.core.request import Request
+from napari_sambas.case.record import Record
+from napari_sambas.case.solving import request_of, versions
+from napari_sambas.core.mask import Mask
 from napari_sambas.core.study import Study
-from napari_sambas.ui.panels.legend import Key, Legend, colours_of
-from napari_sambas.ui.panels.likelihood_plot import BACKGROUND, LESION, LikelihoodPlot
-from napari_sambas.ui.panels.widgets import button, check_only, row, stack
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.desk import Wash
-from napari_sambas.ui.workers.lane import Lane
+from napari_sambas.ui.panels.intensity_plot import BACKGROUND, LESION, IntensityPlot
+from napari_sambas.ui.panels.legend import ColourKey, Legend, colours_of
+from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.state.view_state import Overlay, ViewState
+from napari_sambas.ui.views.crosshair import Crosshair
+from napari_sambas.ui.widgets import button, combo, label, row, show_choices, stack
 
 if TYPE_CHECKING:
     from napari_sambas.segmentation.explain import Explanation
@@ -28,77 +30,102 @@ REGION_COLOURS = {
     "Background": BACKGROUND,
     "Avoidance": "#ff5555",
 }
-PROBABILITY_KEY: Key = {0: ("10%", "#4c6ef5"), 1: ("50%", "#e64980"), 2: ("100% lesion", "#ffe066")}
-_RAMP = np.array([[76, 110, 245, 0], [76, 110, 245, 120], [230, 73, 128, 170], [255, 224, 102, 120]])
-PROBABILITY_COLOURS = {
-    value: tuple(int(np.interp(value / 255, (0.02, 0.1, 0.5, 1), channel)) for channel in _RAMP.T)
-    for value in range(256)
+PROBABILITY_KEY: ColourKey = {0: ("10%", "#4c6ef5"), 1: ("50%", "#e64980"), 2: ("100% lesion", "#ffe066")}
+PROBABILITY_RAMP = {
+    5: (76, 110, 245, 0),
+    25: (76, 110, 245, 120),
+    128: (230, 73, 128, 170),
+    255: (255, 224, 102, 120),
 }
-MAPS = {
-    "Regions": "The four regions from which the classifier learns and takes its prior",
-    "Probability": "How likely each voxel is to be lesion",
-}
+TERM_KEY: ColourKey = {0: ("For lesion", LESION), 1: ("Against", BACKGROUND)}
+TERM_RAMP = {0: (76, 141, 240, 150), 128: (76, 141, 240, 0), 129: (47, 184, 120, 0), 255: (47, 184, 120, 150)}
+STRONGEST_LOG_ODDS = 6.0
+# An int8 of -1 is a uint8 of 255.
+OVERRULED_KEY: ColourKey = {1: ("Added", LESION), 255: ("Removed", "#ff5555")}
+NO_TERMS = "This mask was imported, snapped to or made earlier, so no terms of today's model decided it."
 
-Explained = tuple["Explanation", dict[str, tuple[Wash, Key]]]
+Explained = tuple["Explanation", dict[str, tuple[Overlay, ColourKey]]]
 
 
-def _explained(study: Study, request: Request) -> Explained:
-    from napari_sambas.segmentation.explain import REGION_NAMES, explain
+def _colours(ramp: dict[int, tuple[int, int, int, int]]) -> dict[int, tuple[int, ...]]:
+    """RGBA for each uint8 value, interpolated between the given ones."""
+    channels = [np.interp(range(256), list(ramp), each) for each in zip(*ramp.values(), strict=True)]
+    return dict(enumerate(map(tuple, np.transpose(channels).astype(int).tolist())))
 
-    found = explain(study, request)
-    key = {value: (name, REGION_COLOURS[name]) for value, name in REGION_NAMES.items()}
-    probability = (255 * found.probability.array).astype(np.uint8)
-    return found, {
-        "Regions": (Wash(found.regions.array, found.box, colours_of(key)), key),
-        "Probability": (Wash(probability, found.box, PROBABILITY_COLOURS), PROBABILITY_KEY),
-    }
+
+def _explained(study: Study, record: Record) -> Explained:
+    from napari_sambas.segmentation.api import explain
+    from napari_sambas.segmentation.explain import REGION_NAMES
+
+    request = replace(request_of(record), taken=record.request.taken)
+    if record.learned and record.versions.models != versions(record.weights).models:
+        # The weights have changed since, and would explain another mask.
+        request = replace(request, start=record.mask, strokes=())
+    found, maps = explain(study, request), {}
+
+    def add(title: str, values: np.ndarray, colours: dict[int, tuple[int, ...]], key: ColourKey) -> None:
+        maps[title] = Overlay(values.astype(np.uint8), found.box, colours), key
+
+    for name, term in found.terms.items():
+        shades = np.interp(term.array, (-STRONGEST_LOG_ODDS, STRONGEST_LOG_ODDS), (0, 255))
+        add(f"Term: {name}", shades.round(), _colours(TERM_RAMP), TERM_KEY)
+    add("Probability", 255 * found.probability.array, _colours(PROBABILITY_RAMP), PROBABILITY_KEY)
+    add("Overruled", found.overruled.array, colours_of(OVERRULED_KEY), OVERRULED_KEY)
+    if found.regions:
+        key = {value: (name, REGION_COLOURS[name]) for value, name in REGION_NAMES.items()}
+        add("Regions", found.regions.array, colours_of(key), key)
+    return found, maps
 
 
 class Why(QWidget):
-    """It works only while it is in view, or when asked for the least certain place."""
+    """The explanation is computed only while the tab is shown, or to find the least certain place."""
 
-    def __init__(self, room: Room) -> None:
+    def __init__(self, session: Session, view: ViewState, crosshair: Crosshair) -> None:
         super().__init__()
-        self._room, self._lane = room, Lane("explain")
-        self._request: Request | None = None
+        self._session, self._view, self._crosshair = session, view, crosshair
+        self._worker = session.workers.new("explain")
+        self._mask: Mask | None = None
         self._explained: Explained | None = None
-        self._map, self._jumps = next(iter(MAPS)), False
-        self.maps = {name: button(name, tip, partial(self._choose, name), True) for name, tip in MAPS.items()}
+        self._map, self._jumps = "", False
+        self.maps = combo(
+            "What to colour: a term's log-odds, the probability, or where strokes overrule", self._choose
+        )
         self.jump = button("Least certain", "Go to where a stroke helps most (U)", self.go_to_least_certain)
-        self.legend, self.plot = Legend(), LikelihoodPlot()
-        stack(self, row(*self.maps.values(), self.jump), self.legend, self.plot, stretched=self.plot)
-        room.session.changed.connect(self._update)
-        room.session.closed.connect(self._lane.forget)
-        room.workers.append(self._lane)
+        self.legend, self.no_terms, self.plot = Legend(), label(NO_TERMS, wraps=True), IntensityPlot()
+        self.no_terms.hide()
+        top = row(self.maps.native, self.jump, stretched=self.maps.native)
+        stack(self, top, self.legend, self.no_terms, self.plot, stretched=self.plot)
+        session.changed.connect(self._update)
 
     def go_to_least_certain(self) -> None:
         self._jumps = True
-        if not self._room.session.is_busy:
+        if not self._session.is_busy:
             self._update()
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._update()
 
     def hideEvent(self, event: QHideEvent | None) -> None:
-        self._room.desk.show_wash(self, None)
+        self._view.show_overlay(self, None)
+        self.no_terms.hide()  # The tabs are as tall as the tallest.
 
     def _choose(self, name: str) -> None:
         self._map = name
         self._show()
 
     def _update(self) -> None:
-        record = self._room.current
-        request = request_of(record) if record and record.has_contour else None
-        if request is None and self._jumps:
+        record = self._session.case.current
+        mask = record.mask if record and record.has_contour else None
+        if mask is None and self._jumps:
             self._jumps = False
-            self._room.tell("Select a lesion with a contour first.")
+            self._session.informed.emit("Select a lesion with a contour first.")
         if not (self.isVisible() or self._jumps):
             return
-        if request != self._request:
-            self._request, self._explained = request, None
-            self._lane.forget()
-            if request:
-                self._lane.run(partial(_explained, self._room.scan.study, request), self._arrived)
+        if mask is not self._mask:
+            self._mask, self._explained = mask, None
+            self._worker.cancel()
+            if record and mask:
+                self._worker.run(partial(_explained, self._session.study, record), self._arrived)
         self._show()
 
     def _arrived(self, explained: Explained) -> None:
@@ -106,15 +133,17 @@ class Why(QWidget):
         self._update()
 
     def _show(self) -> None:
-        check_only(self.maps, self._map)
         explanation, maps = self._explained or (None, {})
-        wash, key = maps.get(self._map, (None, {}))
+        shown = self._map if self._map in maps else next(iter(maps), "")
+        show_choices(self.maps, ((title, title) for title in maps), shown)
+        overlay, key = maps.get(shown, (None, {}))
+        self.no_terms.setVisible(self.isVisible() and explanation is not None and not explanation.terms)
         self.plot.show_explanation(explanation)
         self.legend.show_key(key)
         if explanation is None:
-            self.legend.setText("Working…" if self._request else "Select a lesion with a contour.")
-        self._room.desk.show_wash(self, wash if self.isVisible() else None)
+            self.legend.setText("Working…" if self._mask else "Select a lesion with a contour.")
+        self._view.show_overlay(self, overlay if self.isVisible() else None)
         if explanation and self._jumps:
             self._jumps = False
-            self._room.point_out(np.array(explanation.least_certain_point))
-            self._room.tell("Least certain here. A adds, E erases.")
+            self._crosshair.point_out(np.array(explanation.least_certain_point))
+            self._session.informed.emit("Least certain here. A adds, E erases.")

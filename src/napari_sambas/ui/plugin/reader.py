@@ -24,8 +24,8 @@ def read(path: str | list[str]) -> list[LayerData]:
     import napari
 
     from napari_sambas.io.masks import holds_masks
+    from napari_sambas.ui.cohort.review import open_scan_or_batch
     from napari_sambas.ui.dock import dock_of
-    from napari_sambas.ui.opening import open_scan
     from napari_sambas.ui.panels.footer import import_masks
 
     dock = dock_of(napari.current_viewer())
@@ -34,8 +34,8 @@ def read(path: str | list[str]) -> list[LayerData]:
         if dock and (is_mask := holds_masks(each)):
             dock.follow_layers()  # Its scan may have been dropped together with it.
         if dock and dock.room and is_mask:
-            import_masks(dock.room, each)
-        elif scan := open_scan(each):
+            import_masks(dock.room.session, each)
+        elif scan := open_scan_or_batch(each):
             layers += scan.layer_data()
     return layers or NO_LAYERS
 
@@ -55,7 +55,7 @@ def ct_sample() -> list[LayerData]:
 def _sample(generated: Callable[[], Path], first_lesion: Any) -> list[LayerData]:
     from concurrent.futures import CancelledError
 
-    from napari_sambas.ui.opening import open_scan
+    from napari_sambas.ui.opening.scans import open_scan
     from napari_sambas.ui.workers.waiting import with_progress
 
     try:

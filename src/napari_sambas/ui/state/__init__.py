@@ -1,1 +1,1 @@
-"""What the views and the dock show: the scan, its session, the tool in hand and the brain analysis."""
+"""What the views and panels show: the scan, its editing session, the view's state and the brain analysis."""

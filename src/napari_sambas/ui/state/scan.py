@@ -1,31 +1,31 @@
-"""A study in the viewer, with its case. Its layers carry it, so it outlives the dock."""
+"""A study in the viewer, with its case. It is kept in its layers' metadata, so closing the dock keeps it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pint
+from napari import Viewer
 from napari.layers import Image, Layer
 
+from napari_sambas.case.history import History
 from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import Record
+from napari_sambas.case.rescale import rescaled
 from napari_sambas.case.saves.autosave import Autosave
 from napari_sambas.case.saves.store import Store
+from napari_sambas.case.spreadsheet import Cell
+from napari_sambas.case.table import row_of
 from napari_sambas.case.windows import windows_for
 from napari_sambas.core.grid import PLANES, Grid
-from napari_sambas.core.study import Study
-from napari_sambas.io.open import study_from_array
+from napari_sambas.core.study import Modality, Study
 from napari_sambas.segmentation.sites.identify import site_of
 
-if TYPE_CHECKING:
-    from napari_sambas.ui.cohort.review import Review
-
 SCAN, CONTRAST = "sambas_scan", "sambas_contrast"
-
-# napari shows a volume's first axis as slices, its second downwards and its third rightwards.
-_AS_SHOWN = np.array([[0, 0, -1], [0, -1, 0], [1, 0, 0]])
 
 
 class Scan:
@@ -33,7 +33,6 @@ class Scan:
         self,
         study: Study,
         name: str,
-        notes: Sequence[str] = (),
         path: Path | None = None,
         picked: Mapping[str, str] | None = None,
         store: Store | None = None,
@@ -41,21 +40,20 @@ class Scan:
         self.study, self.name, self.path = study, name, path
         self.picked = picked or {}
         """Each contrast's series, if the user chose them."""
-        self.notes = tuple(notes)
-        """What the reader should know about the images."""
+        self.reopen: Callable[[Modality], Scan | None] | None = None
+        """Opens the same files as another modality."""
         self.point = np.array(study.grid.shape) // 2
         """The voxel that the views open on: where the reader left them."""
-        self.is_foreign = False
-        """Whether another plugin's layer holds the image. It carries the scan only while that is read."""
+        self.layer_offset = 0.0
+        """What its layer's values exceed the study's by, as for another plugin's CT stored as HU + 1024."""
         self.follows: Scan | None = None
         """The earlier scan that this one is compared with."""
         self.units = (pint.Unit("mm"),) * 3
         """Made here, in a worker, since the first unit takes half a second."""
         self.reading = Reading(study)
-        self.review: Review | None = None
-        """Its place in the batch that it was opened from."""
         self.store = store or Store(study)
         self.autosave = Autosave(self.store)
+        self._rows: WeakKeyDictionary[Record, dict[str, Cell]] = WeakKeyDictionary()
         site = site_of(study)
         self.windows = {
             name: windows_for(each.array, study.modality, site) for name, each in study.images.items()
@@ -71,9 +69,22 @@ class Scan:
         date = self.study.acquisition.date
         return f"{date} · {self.name}" if date else self.name
 
-    @property
-    def sides_known(self) -> bool:
-        return not any("left and right are unknown" in note for note in self.notes)
+    def row(self, record: Record) -> dict[str, Cell]:
+        """The lesion's row of the exported table, computed once."""
+        if record not in self._rows:
+            self._rows[record] = row_of(self.study, record)
+        return self._rows[record]
+
+    def take_over(self, earlier: Scan) -> None:
+        """Go on with the case of the same voxels, which were read with another size or modality."""
+        self.point, self.follows = earlier.point, earlier.follows
+        self.reading.site = earlier.reading.site
+        if np.array_equal(self.study.grid.affine, earlier.study.grid.affine):
+            self.reading.history, self.store = earlier.reading.history, earlier.store
+            self.autosave = earlier.autosave
+        else:
+            self.reading.history = History(rescaled(earlier.reading.case, self.study))
+            self.autosave.submit(self.reading.case)
 
     def layer_data(self) -> list[tuple[np.ndarray, dict[str, Any], str]]:
         """An Image layer for each contrast, over the study's own arrays. Only the reference is visible."""
@@ -86,6 +97,7 @@ class Scan:
                     "units": self.units,
                     "axis_labels": PLANES,
                     "contrast_limits": next(iter(self.windows[name].values())),
+                    "colormap": "gray_r" if self.study.modality == "PET" else "gray",
                     "interpolation2d": "linear",
                     "rgb": False,
                     "visible": volume is self.study.reference,
@@ -95,6 +107,17 @@ class Scan:
             )
             for name, volume in self.study.images.items()
         ]
+
+
+def add_scan(viewer: Viewer, scan: Scan) -> None:
+    for data, settings, _ in scan.layer_data():
+        viewer.add_image(data, **settings)
+
+
+def remove_scan(viewer: Viewer, scan: Scan) -> None:
+    with viewer.layers.batched_update():
+        for layer in images_of(scan, viewer.layers):
+            viewer.layers.remove(layer)
 
 
 def scan_of(layer: Layer) -> Scan | None:
@@ -115,17 +138,3 @@ def placement_of(layer: Layer, shape: Sequence[int]) -> Grid:
     affine = np.eye(4)
     affine[:3] = np.column_stack([*(step - origin for step in steps), origin])
     return Grid(tuple(shape), affine)
-
-
-def foreign_scan(layer: Image) -> Scan:
-    """A 3D layer that another plugin opened, taken to be axial slices as napari shows them."""
-    array = layer.data[0] if layer.multiscale else layer.data
-    to_mm = [(1 * unit).m_as("mm") if unit.is_compatible_with("mm") else 1.0 for unit in layer.units]
-    spacing = np.linalg.norm(placement_of(layer, array.shape).affine[:3, :3].T * to_mm, axis=1)
-    affine = np.eye(4)
-    affine[:3, :3] = _AS_SHOWN * spacing
-    size = " x ".join(f"{side:.3g}" for side in spacing)
-    note = f"Another plugin opened this image: left and right are unknown, and voxels are taken as {size} mm."
-    scan = Scan(study_from_array(array, affine), layer.name, [note])
-    scan.is_foreign = True
-    return scan

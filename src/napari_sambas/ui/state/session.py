@@ -1,4 +1,4 @@
-"""A reading while its room is open: steps are taken in a worker, and the window sees the newest case."""
+"""Editing the open scan's case: steps run in a worker, and the window sees the newest result."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from qtpy.QtCore import QObject, Signal
 
 from napari_sambas.case.case import Case
 from napari_sambas.case.reading import Reading
+from napari_sambas.case.record import Record
 from napari_sambas.case.saves.case_file import zarr_entries
 from napari_sambas.case.solving import warm_up
 from napari_sambas.core.errors import InputError
 from napari_sambas.ui.state.scan import Scan
 from napari_sambas.ui.workers.heap import trim_heap
-from napari_sambas.ui.workers.lane import Lane, paint_now, postponed, report
+from napari_sambas.ui.workers.timers import paint_now, postponed
+from napari_sambas.ui.workers.worker import Worker, Workers, report
 
 # The step after a trim has to fetch its pages again.
 STEPS_PER_TRIM = 10
@@ -28,8 +30,11 @@ class Session(QObject):
     """There is a new `case`, and no step is waiting. Cases in between are saved but never shown."""
     shown = Signal()
     """The new case's outlines and numbers are on screen. Layers and cameras, which are slower, follow now."""
-    refused = Signal(str)
-    announced = Signal(str)
+    added = Signal(object)
+    """The last record of a step that was given to `add`."""
+    warned = Signal(str)
+    informed = Signal(str)
+    """Both carry a sentence for the dock's hint line."""
     closed = Signal()
     warmed_up = Signal()
     save_attempted = Signal()
@@ -38,13 +43,15 @@ class Session(QObject):
         super().__init__()
         self.scan, self.study = scan, scan.study
         self.is_warm = False
-        self._lane, self._exports = Lane("edit"), Lane("export")
+        self.workers = Workers()
+        self._worker, self._exports = self.workers.watch(Worker("edit")), self.workers.watch(Worker("export"))
+        self._before_adding: tuple[Record, ...] | None = None
         self._steps: list[Future[str]] = []
         self._steps_since_trim = 0
         self._painted = postponed(self._on_painted, self)
         self._take_snapshot()
         scan.autosave.on_attempt = self.save_attempted.emit
-        self._lane.run(self._warm_up, self._on_warm, self._on_warm)
+        self._worker.run(self._warm_up, self._on_warm, self._on_warm)
 
     @property
     def is_busy(self) -> bool:
@@ -52,23 +59,36 @@ class Session(QObject):
 
     @property
     def is_idle(self) -> bool:
-        return self.is_warm and self._exports.is_idle and not (self._steps or self._painted.isActive())
+        return self.workers.is_idle and not self._painted.isActive()
 
     def do(self, step: Callable[[Reading], object], announcement: str = "") -> None:
         def take() -> str:
             step(self.scan.reading)
             self.scan.autosave.submit(self.scan.reading.case)
+            for record in self.scan.reading.case.lesions:
+                self.scan.row(record)  # Here, so that the panels need not wait for it.
             return announcement
 
-        self._steps.append(self._lane.run(take, self._on_step, self._on_failed_step))
+        self._steps.append(self._worker.run(take, self._on_step, self._on_failed_step))
         if len(self._steps) == 1:
             self.began.emit()
 
+    def add(self, step: Callable[[Reading], object]) -> None:
+        """Do a step that brings in lesions, such as an import."""
+        self._before_adding = self.case.lesions
+        self.do(step)
+
+    def undo(self) -> None:
+        self.do(lambda reading: reading.history.undo())
+
+    def redo(self) -> None:
+        self.do(lambda reading: reading.history.redo())
+
     def export(self, write: Callable[[Case], object], announcement: str) -> None:
         """Write the case as it is after the steps under way. The reader draws on meanwhile."""
-        case = self._lane.run(lambda: self.scan.reading.case)
+        case = self._worker.run(lambda: self.scan.reading.case)
         self._exports.run(
-            lambda: write(case.result()), lambda _: self.announced.emit(announcement), self._on_failed_export
+            lambda: write(case.result()), lambda _: self.informed.emit(announcement), self._on_failed_export
         )
 
     def finish(self) -> bool:
@@ -78,14 +98,15 @@ class Session(QObject):
         return self.scan.autosave.flush()
 
     def close(self) -> None:
+        self.workers.cancel()
         self.closed.emit()
         self._painted.stop()
         self.finish()
-        self._lane.forget()
-        # Nobody sees the dock's line any more.
+        self._worker.cancel()
+        # The dock's hint line is gone, so errors become notifications.
         for error in self._exports.wait():
             report(error)
-        self._exports.forget()
+        self._exports.cancel()
         self.scan.autosave.on_attempt = lambda: None
 
     def _take_snapshot(self) -> None:
@@ -107,12 +128,15 @@ class Session(QObject):
             self._take_snapshot()
             self.changed.emit()
             self._painted.start()
+            before, self._before_adding = self._before_adding, None
+            if before is not None and self.case.current and self.case.current not in before:
+                self.added.emit(self.case.current)
         if announcement:
-            self.announced.emit(announcement)
+            self.informed.emit(announcement)
         self._steps_since_trim += 1
         if self._steps_since_trim >= STEPS_PER_TRIM and not self._steps:
             self._steps_since_trim = 0
-            self._lane.run(trim_heap)
+            self._worker.run(trim_heap)
 
     def _on_painted(self) -> None:
         paint_now()
@@ -130,7 +154,7 @@ class Session(QObject):
 
     def _on_failure(self, error: BaseException) -> None:
         if isinstance(error, InputError):
-            self.refused.emit(str(error))
+            self.warned.emit(str(error))
         else:
-            self.refused.emit(f"That failed with {type(error).__name__}. The case is as it was.")
+            self.warned.emit(f"That failed with {type(error).__name__}. The case is as it was.")
             report(error)

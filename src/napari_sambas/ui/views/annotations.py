@@ -1,6 +1,6 @@
-"""Contours, lengths, the crosshair and the side markers, on a clear sheet over each canvas.
+"""Contours, lengths, the crosshair and the side markers, on a transparent widget over each canvas.
 
-Repainting the sheet leaves napari's layers and its OpenGL scene alone, which is what lets the contour keep
+Repainting it leaves napari's layers and its OpenGL scene alone, which is what lets the contour keep
 up with the mouse on a laptop.
 """
 
@@ -18,14 +18,14 @@ from skimage.measure import find_contours
 
 from napari_sambas.case.record import Record
 from napari_sambas.core.axis import Axis
-from napari_sambas.core.grid import PLANES
+from napari_sambas.core.grid import PLANES, Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.ui.layers.seeds import BACKGROUND_SEED, COLOURS, LESION_SEED
-from napari_sambas.ui.state.desk import BallSketch, Desk, LineSketch, Tool, Wash
 from napari_sambas.ui.state.session import Session
-from napari_sambas.ui.views.brush import SHADE, Brush
+from napari_sambas.ui.state.view_state import AxisPreview, Overlay, StrokePreview, Tool, ViewState
+from napari_sambas.ui.views.painter import SHADE, PanePainter
 from napari_sambas.ui.views.pane import Pane
-from napari_sambas.ui.workers.lane import postponed
+from napari_sambas.ui.workers.timers import postponed
 
 TEXT = QColor("#dfe3e8")
 CROSSHAIR = QColor(160, 200, 255, 95)
@@ -35,10 +35,10 @@ CROSSHAIR_GAP_PIXELS = 18
 SIDES = ("IS", "AP", "RL")
 
 
-def slice_of(axis: Axis, mask: Mask) -> tuple[int, int]:
+def slice_of(axis: Axis, grid: Grid) -> tuple[int, int]:
     """The array axis across an axis' plane, and its slice."""
     across = PLANES.index(axis.plane)
-    return across, round(mask.grid.to_index(axis.midpoint)[across])
+    return across, round(grid.to_index(axis.midpoint)[across])
 
 
 def section_outlines(mask: Mask, across: int, at: int) -> list[np.ndarray]:
@@ -70,7 +70,7 @@ class Section:
         return cls(
             (across, at),
             outlines,
-            [each for each in record.axes if slice_of(each, record.mask) == (across, at)],
+            [each for each in record.axes if slice_of(each, record.mask.grid) == (across, at)],
         )
 
 
@@ -92,11 +92,11 @@ def side_markers(pane: Pane) -> Iterator[tuple[str, np.ndarray]]:
 
 class Annotations(QWidget):
     def __init__(
-        self, pane: Pane, desk: Desk, session: Session, caption: Callable[[], str] | None = None
+        self, pane: Pane, view: ViewState, session: Session, caption: Callable[[], str] | None = None
     ) -> None:
         """Only the main view has a ``caption``."""
         super().__init__(pane.canvas)
-        self._pane, self._desk, self._session = pane, desk, session
+        self._pane, self._view, self._session = pane, view, session
         self._grid, self._caption = session.study.grid, caption
         self._mouse: np.ndarray | None = None
         self._sections: WeakKeyDictionary[Record, Section] = WeakKeyDictionary()
@@ -107,8 +107,8 @@ class Annotations(QWidget):
         self.lower()
         self.show()
         pane.canvas.installEventFilter(self)
-        desk.redrawn.connect(self.update)
-        desk.sketched.connect(self._on_sketch)
+        view.redrawn.connect(self.update)
+        view.preview_changed.connect(self._on_preview)
         session.changed.connect(self.update)
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
@@ -119,39 +119,39 @@ class Annotations(QWidget):
         elif kind in (QEvent.Type.MouseMove, QEvent.Type.Leave):
             at = getattr(event, "position", None)
             self._mouse = np.array([at().x(), at().y()]) if at else None
-            if self._desk.tool in BALL:
+            if self._view.tool in BALL:
                 self.update()
         return False
 
-    def _on_sketch(self, across: int) -> None:
+    def _on_preview(self, across: int) -> None:
         if across == self._pane.across:
             self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if (across := self._pane.across) is None:
             return
-        with QPainter(self) as painter:
-            brush, desk = Brush(painter, self._pane, across), self._desk
-            if desk.shows_lesions:
-                for wash in desk.washes.values():
-                    brush.wash(wash)
-                if desk.tool is Tool.SEEDS and not self._caption:
-                    self._paint_seeds(brush)
-                if desk.pointed is not None and desk.pointed[across] == brush.slice:
-                    brush.circle(brush.pixels(desk.pointed), CROSSHAIR_GAP_PIXELS / 1.5, TEXT)
-                if desk.sketch is None:
-                    self._paint_crosshair(brush)
-                    self._paint_chords(brush)
+        with QPainter(self) as qt_painter:
+            painter, view = PanePainter(qt_painter, self._pane, across), self._view
+            if view.shows_lesions:
+                for overlay in view.overlays.values():
+                    self._paint_overlay(painter, overlay)
+                if view.tool is Tool.SEEDS and not self._caption:
+                    self._paint_seeds(painter)
+                if view.pointed is not None and view.pointed[across] == painter.slice:
+                    painter.circle(painter.pixels(view.pointed), CROSSHAIR_GAP_PIXELS / 1.5, TEXT)
+                if view.preview is None:
+                    self._paint_crosshair(painter)
+                    self._paint_measured(painter)
                 case = self._session.case
                 for record in sorted(case.lesions, key=lambda each: each.id == case.current_id):
-                    self._paint_lesion(brush, record)
-            if isinstance(desk.sketch, LineSketch):
-                self._paint_line_sketch(brush, desk.sketch)
-            self._paint_ball(brush)
-            self._paint_markers(brush)
+                    self._paint_lesion(painter, record)
+            if isinstance(view.preview, AxisPreview):
+                self._paint_axis_preview(painter, view.preview)
+            self._paint_ball(painter)
+            self._paint_markers(painter)
 
-    def _paint_lesion(self, brush: Brush, record: Record) -> None:
-        here, sketch = (brush.across, brush.slice), self._desk.sketch
+    def _paint_lesion(self, painter: PanePainter, record: Record) -> None:
+        here, preview = painter.place, self._view.preview
         section = self._sections.get(record)
         if section is None or section.place != here:
             section = self._sections[record] = Section.of(record, *here)
@@ -159,95 +159,109 @@ class Annotations(QWidget):
             return
         colour, is_current = QColor(record.colour), record.id == self._session.case.current_id
         redrawn = (
-            isinstance(sketch, LineSketch)
-            and sketch.aim.record.id == record.id
-            and slice_of(sketch.aim.line, record.mask) == here
+            isinstance(preview, AxisPreview)
+            and preview.aim.record.id == record.id
+            and slice_of(preview.aim.line, self._grid) == here
         )
         if redrawn:
             colour.setAlpha(90)
         for outline in section.outlines:
-            brush.line(brush.pixels(outline), colour, 1.8 if is_current else 1.2, edged=True)
+            painter.line(painter.pixels(outline), colour, 1.8 if is_current else 1.2, edged=True)
         for axis in () if redrawn else section.axes:
-            self._paint_axis(brush, axis, colour, _label(record, axis, is_current), handles=record.is_draft)
+            self._paint_axis(painter, axis, colour, _label(record, axis, is_current), handles=record.is_draft)
 
-    def _paint_line_sketch(self, brush: Brush, sketch: LineSketch) -> None:
-        aim, colour = sketch.aim, QColor(sketch.aim.record.colour)
-        if slice_of(aim.line, aim.record.mask) != (brush.across, brush.slice):
+    def _paint_axis_preview(self, painter: PanePainter, preview: AxisPreview) -> None:
+        aim, colour = preview.aim, QColor(preview.aim.record.colour)
+        if slice_of(aim.line, self._grid) != painter.place:
             return
-        snapped = bool(sketch.outline and sketch.outline.snapped)
-        for contour in sketch.outline.contours if sketch.outline else ():
-            brush.line(
-                brush.pixels(self._grid.to_index(contour)), colour, 3.0 if snapped else 1.8, edged=True
+        snapped = bool(preview.outline and preview.outline.snapped)
+        for contour in preview.outline.contours if preview.outline else ():
+            painter.line(
+                painter.pixels(self._grid.to_index(contour)), colour, 3.0 if snapped else 1.8, edged=True
             )
         if not aim.record.is_draft:
             text = f"{aim.record.name} is confirmed"
         else:
-            target = "New lesion" if sketch.is_new else f"{aim.record.name} · {aim.role}"
+            target = "New lesion" if preview.is_new else f"{aim.record.name} · {aim.role}"
             text = f"{target} · {aim.line.length_mm:.1f} mm" + (" · snapped" if snapped else "")
         for axis in aim.on_slice:
-            self._paint_axis(brush, axis, colour, text if axis is aim.line else "", handles=True)
+            self._paint_axis(painter, axis, colour, text if axis is aim.line else "", handles=True)
 
-    def _paint_axis(self, brush: Brush, axis: Axis, colour: QColor, text: str, handles: bool) -> None:
-        ends = brush.pixels(self._grid.to_index(axis.ends))
-        brush.line(ends, colour, 1.2, edged=True)
+    def _paint_axis(self, painter: PanePainter, axis: Axis, colour: QColor, text: str, handles: bool) -> None:
+        ends = painter.pixels(self._grid.to_index(axis.ends))
+        painter.line(ends, colour, 1.2, edged=True)
         for end in ends if handles else ():
-            brush.circle(end, 3.2, SHADE, colour)
-        if text and np.all((ends[1] > 0) & (ends[1] < brush.size)):
+            painter.circle(end, 3.2, SHADE, colour)
+        if text and np.all((ends[1] > 0) & (ends[1] < painter.size)):
             onwards = (ends[1] - ends[0]) / np.linalg.norm(ends[1] - ends[0])
             at = ends[1] + 14 * onwards
-            if not 0 < at[0] + np.sign(onwards[0]) * brush.size_of(text)[0] < brush.size[0]:
+            if not 0 < at[0] + np.sign(onwards[0]) * painter.size_of(text)[0] < painter.size[0]:
                 # Pushed back into the view, the label would cover the lesion.
-                onwards = np.array([0, 1 if at[1] < brush.size[1] / 2 else -1])
+                onwards = np.array([0, 1 if at[1] < painter.size[1] / 2 else -1])
                 at = ends.mean(axis=0) + onwards * (np.linalg.norm(ends[1] - ends[0]) / 2 + 10)
-            brush.label(text, at, onwards, colour)
+            painter.label(text, at, onwards, colour)
 
-    def _paint_chords(self, brush: Brush) -> None:
-        chords, current = self._desk.chords, self._session.case.current
-        if brush.across or not (chords and current and current.has_contour and chords.mask is current.mask):
+    def _paint_overlay(self, painter: PanePainter, overlay: Overlay) -> None:
+        painter.overlay(overlay)
+        for axis in overlay.axes:
+            if slice_of(axis, self._grid) == painter.place:
+                painter.line(painter.pixels(self._grid.to_index(axis.ends)), QColor("white"), 1.5, edged=True)
+
+    def _paint_measured(self, painter: PanePainter) -> None:
+        measured, current = self._view.measured, self._session.case.current
+        if not (measured and current and current.has_contour and measured.mask is current.mask):
+            return
+        across, at = slice_of(measured.axes[0], self._grid)
+        if across != painter.across:
             return
         colour = QColor(current.colour)
-        long, short = current.measures.long_axis_mm, current.measures.short_axis_mm
-        if chords.slice == brush.slice:
+        if at == painter.slice:
+            long, short = current.measures.long_axis_mm, current.measures.short_axis_mm
             text = f"Measured here: {long:.1f} \N{MULTIPLICATION SIGN} {short:.1f} mm"
-            for ends in chords.ends:
-                brush.line(brush.pixels(ends), colour, 1.2, edged=True, dashed=True)
+            for axis in measured.axes:
+                ends = painter.pixels(self._grid.to_index(axis.ends))
+                painter.line(ends, colour, 1.2, edged=True, dashed=True)
         else:
-            text = f"Measured on slice {chords.slice}: press M"
+            text = f"Measured on slice {at}: press M"
         # Below the side marker, which it would cover in a narrow view.
-        brush.label(text, np.array([brush.size[0], brush.size_of(text)[1] + 4]), np.array([-1, 1]), colour)
+        painter.label(
+            text, np.array([painter.size[0], painter.size_of(text)[1] + 4]), np.array([-1, 1]), colour
+        )
 
-    def _paint_seeds(self, brush: Brush) -> None:
+    def _paint_seeds(self, painter: PanePainter) -> None:
         """The main view has the Seeds layer for this."""
         if current := self._session.case.current:
             for mask, tool in ((current.seeds.inside, Tool.ADD), (current.seeds.outside, Tool.ERASE)):
-                brush.wash(Wash(mask.voxels.view(np.uint8), mask.box, {1: (*BALL[tool].getRgb()[:3], 128)}))
+                painter.overlay(
+                    Overlay(mask.voxels.view(np.uint8), mask.box, {1: (*BALL[tool].getRgb()[:3], 128)})
+                )
 
-    def _paint_ball(self, brush: Brush) -> None:
-        desk, sketch = self._desk, self._desk.sketch
-        pixels_per_mm = float((np.linalg.norm(brush.steps, axis=1) / self._grid.spacing).max())
-        if isinstance(sketch, BallSketch) and sketch.across == brush.across:
-            trail = brush.pixels(np.array([sketch.points[0] + 1e-3, *sketch.points]))
-            colour = QColor(*BALL[Tool.ADD if sketch.inside else Tool.ERASE].getRgb()[:3], 90)
-            brush.line(trail, colour, sketch.diameter_mm * pixels_per_mm)
-        if desk.tool in BALL and self._mouse is not None:
-            brush.circle(self._mouse, desk.ball_mm * pixels_per_mm / 2, BALL[desk.tool])
+    def _paint_ball(self, painter: PanePainter) -> None:
+        view, preview = self._view, self._view.preview
+        pixels_per_mm = float((np.linalg.norm(painter.steps, axis=1) / self._grid.spacing).max())
+        if isinstance(preview, StrokePreview) and preview.across == painter.across:
+            trail = painter.pixels(np.array([preview.points[0] + 1e-3, *preview.points]))
+            colour = QColor(*BALL[Tool.ADD if preview.inside else Tool.ERASE].getRgb()[:3], 90)
+            painter.line(trail, colour, preview.diameter_mm * pixels_per_mm)
+        if view.tool in BALL and self._mouse is not None:
+            painter.circle(self._mouse, view.ball_mm * pixels_per_mm / 2, BALL[view.tool])
 
-    def _paint_crosshair(self, brush: Brush) -> None:
+    def _paint_crosshair(self, painter: PanePainter) -> None:
         """The lines stop short of the current lesion, so that they never hide its edge."""
-        centre, reach = brush.pixels(self._desk.point), np.zeros((2, 2))
+        centre, reach = painter.pixels(self._view.point), np.zeros((2, 2))
         current = self._session.case.current
         if current and current.has_contour:
-            corners = brush.pixels(self._grid.to_index(current.mask.corners)) - centre
+            corners = painter.pixels(self._grid.to_index(current.mask.corners)) - centre
             if np.all((corners.min(axis=0) < 0) & (corners.max(axis=0) > 0)):
                 reach = np.abs([corners.min(axis=0), corners.max(axis=0)])
         for sign, gaps in zip((-1, 1), reach + CROSSHAIR_GAP_PIXELS, strict=True):
             for direction, gap in zip(sign * np.eye(2), gaps, strict=True):
-                brush.line([centre + gap * direction, centre + 1e4 * direction], CROSSHAIR, 1.0)
+                painter.line([centre + gap * direction, centre + 1e4 * direction], CROSSHAIR, 1.0)
 
-    def _paint_markers(self, brush: Brush) -> None:
-        across = brush.across
-        brush.label(f"{PLANES[across].capitalize()} {brush.slice}", np.zeros(2), np.ones(2), TEXT)
+    def _paint_markers(self, painter: PanePainter) -> None:
+        across = painter.across
+        painter.label(f"{PLANES[across].capitalize()} {painter.slice}", np.zeros(2), np.ones(2), TEXT)
         if self._caption:
-            brush.label(self._caption(), brush.size * (0, 1), np.array([1, -1]), TEXT)
-        for letter, place in side_markers(self._pane) if self._session.scan.sides_known else ():
-            brush.label(letter, place, np.zeros(2), TEXT)
+            painter.label(self._caption(), painter.size * (0, 1), np.array([1, -1]), TEXT)
+        for letter, place in side_markers(self._pane) if self._session.study.oriented else ():
+            painter.label(letter, place, np.zeros(2), TEXT)

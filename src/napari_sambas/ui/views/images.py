@@ -12,7 +12,8 @@ from qtpy.QtCore import QObject, Signal
 from napari_sambas.case.windows import Window
 from napari_sambas.ui.state.scan import CONTRAST, Scan, images_of
 
-FOLLOWED = ("visible", "contrast_limits", "gamma", "colormap", "interpolation2d")
+COPIED = ("gamma", "colormap", "interpolation2d")
+FOLLOWED = ("visible", "contrast_limits", *COPIED)
 BLANK = np.zeros((2, 2, 2), np.float32)
 WINDOW_PER_PIXEL = 0.004
 
@@ -48,8 +49,17 @@ class Images(QObject):
 
     @property
     def limits(self) -> Window:
-        low, high = self._shown.contrast_limits
+        """The window, in the study's values."""
+        low, high = (limit - self._scan.layer_offset for limit in self._shown.contrast_limits)
         return low, high
+
+    @limits.setter
+    def limits(self, window: Window) -> None:
+        self._shown.contrast_limits = [limit + self._scan.layer_offset for limit in window]
+
+    @property
+    def is_inverted(self) -> bool:
+        return self._shown.colormap.name == "gray_r"
 
     @property
     def preset(self) -> str | None:
@@ -75,7 +85,7 @@ class Images(QObject):
         self.show(_after(self.contrast, list(self.contrasts)))
 
     def use_preset(self, name: str) -> None:
-        self._shown.contrast_limits = self.presets[name]
+        self.limits = self.presets[name]
 
     def next_preset(self) -> None:
         self.use_preset(_after(self.preset, list(self.presets)))
@@ -84,7 +94,7 @@ class Images(QObject):
         """Rightwards widens the window, and downwards darkens the picture."""
         width = (start[1] - start[0]) * np.exp(WINDOW_PER_PIXEL * right)
         level = (start[0] + start[1]) / 2 + (start[1] - start[0]) * WINDOW_PER_PIXEL * down
-        self._shown.contrast_limits = (level - width / 2, level + width / 2)
+        self.limits = (level - width / 2, level + width / 2)
 
     def close(self) -> None:
         for layer in self._followed:
@@ -97,12 +107,13 @@ class Images(QObject):
         visible = [layer for layer in self._viewer.layers if layer in self._followed and layer.visible]
         self._shown = visible[-1] if visible else self._shown
         array = self._scan.study.images[self.contrast].array
+        look = {name: getattr(self._shown, name) for name in COPIED} | {"contrast_limits": list(self.limits)}
         for copy in self._copies:
             if copy.data is not array:
                 copy.data = array
-            for name in FOLLOWED[1:]:
-                if getattr(copy, name) != getattr(self._shown, name):
-                    setattr(copy, name, getattr(self._shown, name))
+            for name, value in look.items():
+                if getattr(copy, name) != value:
+                    setattr(copy, name, value)
         self.changed.emit()
 
 

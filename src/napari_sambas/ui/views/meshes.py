@@ -2,36 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari import Viewer
 from napari.components import ViewerModel
 from napari.layers import Surface
-from napari.utils import Colormap
 
 from napari_sambas.case.record import PALETTE, Record
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.mesh import Mesh, fit_mesh
+from napari_sambas.ui.layers.surface import NOTHING, SurfaceData
 from napari_sambas.ui.state.session import Session
-from napari_sambas.ui.workers.lane import Lane
-
-SurfaceData = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 MOST_CELLS = 56
 FILLED_SHARE = 0.75
-NOTHING: SurfaceData = (np.zeros((0, 3), np.float32), np.zeros((0, 3), int), np.zeros(0, np.float32))
 # Too small to see. With it the 3D view builds its shaders on opening, and not for the first lesion.
 SPECK: SurfaceData = (1e-4 * np.eye(3, dtype=np.float32), np.array([[0, 1, 2]]), np.zeros(3, np.float32))
-
-
-def surface_layer(**placement: Any) -> Surface:
-    colours = Colormap(list(PALETTE), name="sambas lesions", interpolation="zero")
-    limits = (-0.5, len(PALETTE) - 0.5)
-    return Surface(
-        NOTHING, name="Meshes", colormap=colours, contrast_limits=limits, shading="smooth", **placement
-    )
 
 
 def _thinned(mask: Mask) -> Mask:
@@ -41,33 +28,28 @@ def _thinned(mask: Mask) -> Mask:
 
 
 class Meshes:
-    def __init__(self, session: Session, viewer: Viewer, in_viewer: Surface, solid: ViewerModel) -> None:
-        self._session, self._viewer, self._in_viewer, self.view = session, viewer, in_viewer, solid
-        self._lane = Lane("mesh")
+    def __init__(self, session: Session, viewer: Viewer, in_viewer: Surface, model: ViewerModel) -> None:
+        self._session, self._viewer, self._in_viewer, self.model = session, viewer, in_viewer, model
+        self._worker = session.workers.new("mesh")
         self._fitted: WeakKeyDictionary[Mask, Mesh] = WeakKeyDictionary()
         self._shown: dict[int, Mask] = {}
-        self._in_solid = solid.layers[0]
-        self._in_solid.data = SPECK
+        self._in_3d_view = model.layers[0]
+        self._in_3d_view.data = SPECK
         session.shown.connect(self._request)
         viewer.dims.events.ndisplay.connect(self._on_ndisplay)
         self._on_ndisplay()
         # The first mesh starts the thread and loads libraries, which would hold up the first lesion.
-        self._lane.run(lambda: fit_mesh(Mask.of(session.study.grid, np.ones((1, 1, 1), bool))))
+        self._worker.run(lambda: fit_mesh(Mask.of(session.study.grid, np.ones((1, 1, 1), bool))))
         self._request()
-
-    @property
-    def is_idle(self) -> bool:
-        return self._lane.is_idle
 
     def fit(self) -> None:
         """Show all lesions in the 3D view."""
         if len(self._in_viewer.vertices):
-            self.view.fit_to_view(margin=1 - FILLED_SHARE)
+            self.model.fit_to_view(margin=1 - FILLED_SHARE)
 
     def close(self) -> None:
-        self._lane.forget()
         self._viewer.dims.events.ndisplay.disconnect(self._on_ndisplay)
-        self._in_solid.data = SPECK
+        self._in_3d_view.data = SPECK
 
     def _on_ndisplay(self) -> None:
         self._in_viewer.visible = self._viewer.dims.ndisplay == 3
@@ -77,9 +59,8 @@ class Meshes:
         masks = {record.number: record.mask for record in records}
         if masks != self._shown:
             self._shown = masks
-            self._lane.forget()
-            self._lane.run(lambda: self._joined(records), self._show)
-        elif self.is_idle:
+            self._worker.start(lambda _: self._joined(records), self._show)
+        elif self._worker.is_idle:
             self._frame_current()
 
     def _joined(self, records: list[Record]) -> SurfaceData:
@@ -101,9 +82,9 @@ class Meshes:
     def _show(self, data: SurfaceData) -> None:
         # In millimetres, since a layer's scale would bend the normals that light the surface.
         in_mm = data[0] * self._session.study.grid.spacing.astype(np.float32)
-        self._in_solid.data = (in_mm, *data[1:]) if len(in_mm) else SPECK
+        self._in_3d_view.data = (in_mm, *data[1:]) if len(in_mm) else SPECK
         # A turn of the event loop in between keeps each stall short.
-        self._lane.run(lambda: data, self._show_in_viewer)
+        self._worker.run(lambda: data, self._show_in_viewer)
 
     def _show_in_viewer(self, data: SurfaceData) -> None:
         self._in_viewer.data = data
@@ -113,10 +94,10 @@ class Meshes:
         current, grid = self._session.case.current, self._session.study.grid
         if current and current.has_contour:
             camera, middle = (
-                self.view.scene.camera,
+                self.model.scene.camera,
                 grid.to_index(current.mask.corners.mean(axis=0)) * grid.spacing,
             )
-            camera.center = tuple(middle[list(self.view.dims.displayed)])
-            camera.zoom = FILLED_SHARE * min(self.view.canvas.size) / current.measures.diameter_3d_mm
+            camera.center = tuple(middle[list(self.model.dims.displayed)])
+            camera.zoom = FILLED_SHARE * min(self.model.canvas.size) / current.measures.diameter_3d_mm
         else:
             self.fit()

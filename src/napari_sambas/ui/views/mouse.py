@@ -19,7 +19,6 @@ ZOOM_PER_NOTCH = 1.15
 class Mouse:
     def __init__(self, pane: Pane, gestures: Gestures, crosshair: Crosshair, images: Images) -> None:
         self._pane, self._gestures, self._crosshair, self._images = pane, gestures, crosshair, images
-        self._notches = 0.0
 
     def drag(self, _: object, event: Any) -> Iterator[None]:
         if event.button == RIGHT:
@@ -36,12 +35,8 @@ class Mouse:
         event.handled = True
         if "Shift" in event.modifiers:
             self._zoom(ZOOM_PER_NOTCH ** float(np.sum(event.delta)), np.array(event.position))
-            return
-        # A touchpad sends fractions of a notch.
-        self._notches += event.delta[1]
-        whole = int(self._notches)
-        self._notches -= whole
-        self._crosshair.scroll(self._pane, whole)
+        else:
+            self._crosshair.scroll(self._pane, event.delta[1])
 
     def _zoom(self, factor: float, position: np.ndarray) -> None:
         camera, under = self._pane.model.scene.camera, position[list(self._pane.model.dims.displayed)]

@@ -12,8 +12,8 @@ from napari.utils.action_manager import action_manager
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QLabel, QMainWindow, QSplitter, QWidget
 
+from napari_sambas.ui.layers.surface import surface_layer
 from napari_sambas.ui.views.images import BLANK
-from napari_sambas.ui.views.meshes import surface_layer
 
 NAME = "SAMBAS views"
 MILLIMETRES = ("mm",) * 3
@@ -21,7 +21,7 @@ WIDTH_SHARE = 0.36
 
 
 class SideViews(QSplitter):
-    """They stay while the dock is open; each scan's room only swaps the data of their layers."""
+    """The views last as long as the dock. Opening another scan only swaps their layers' data."""
 
     def __init__(self, main: QtViewer) -> None:
         super().__init__(Qt.Orientation.Vertical)
@@ -29,17 +29,17 @@ class SideViews(QSplitter):
         self._viewer = viewer = main.viewer
         # Each view binds napari's shortcuts again, unchanged, and each would rebuild the welcome screens.
         with action_manager.events.shortcut_changed.blocker():
-            self.coronal, self.sagittal, self.solid = self.viewers = [self._add_view() for _ in range(3)]
+            self.coronal, self.sagittal, self.three_d = self.viewers = [self._add_view() for _ in range(3)]
         self._guard = _ContextGuard(main)
         self.images = [
             _add_image(self.coronal.viewer, (1, 0, 2)),
             _add_image(self.sagittal.viewer, (2, 0, 1)),
         ]
-        self.solid.viewer.add_layer(surface_layer(units=MILLIMETRES))
+        self.three_d.viewer.add_layer(surface_layer(units=MILLIMETRES))
         # Seen from the front, head up, like the coronal view.
-        self.solid.viewer.dims.update({"ndisplay": 3, "order": (1, 0, 2)})
-        self.solid.viewer.scene.camera.orientation = ("away", "up", "right")
-        caption = QLabel("3D", self.solid.canvas.native)
+        self.three_d.viewer.dims.update({"ndisplay": 3, "order": (1, 0, 2)})
+        self.three_d.viewer.scene.camera.orientation = ("away", "up", "right")
+        caption = QLabel("3D", self.three_d.canvas.native)
         caption.setStyleSheet("background: transparent; color: #dfe3e8; font-size: 12px; padding: 3px")
         self.setSizes([3000, 3000, 2000])
         self._dock = viewer.window.add_dock_widget(self, name=NAME, area="right", add_vertical_stretch=False)
@@ -108,6 +108,11 @@ class _View(QtViewer):
     def __init__(self, model: ViewerModel, main: Viewer) -> None:
         super().__init__(model)
         self._main = main
+
+    def showEvent(self, event: Any) -> None:
+        # Qt drops an update of a hidden canvas, and vispy asks for no other until that one is drawn.
+        self.canvas.native.update()
+        super().showEvent(event)
 
     def dropEvent(self, event: Any) -> None:
         # A file dropped here is meant for the window, not for this view alone.

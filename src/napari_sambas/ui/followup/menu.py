@@ -12,20 +12,19 @@ from qtpy.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
 from napari_sambas.core.errors import InputError
 from napari_sambas.followup.comparison import OtherPatientError, check_read, link
 from napari_sambas.sample.followup import followup_folder
-from napari_sambas.ui.followup.link import Link, other_scans
-from napari_sambas.ui.opening import open_scan
-from napari_sambas.ui.panels.scan_bar import add_scan
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.scan import Scan
+from napari_sambas.ui.followup.comparison import FollowUp
+from napari_sambas.ui.opening.scans import open_scan
+from napari_sambas.ui.state.scan import Scan, add_scan
+from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.workers.waiting import with_progress
 
 TITLE = "Open the later scan"
 
 
 class FollowUpMenu(QMenu):
-    def __init__(self, parent: QWidget, room: Room, tie: Link) -> None:
+    def __init__(self, parent: QWidget, session: Session, follow_up: FollowUp) -> None:
         super().__init__(parent)
-        self._room, self._tie = room, tie
+        self._session, self._follow_up = session, follow_up
         self.aboutToShow.connect(self._fill)
 
     def _fill(self) -> None:
@@ -40,7 +39,7 @@ class FollowUpMenu(QMenu):
         for title, source in sources.items():
             self.addAction(title, partial(self._guarded, partial(self._open, source)))
         self.addSeparator()
-        for scan in other_scans(self._room):
+        for scan in self._follow_up.other_scans():
             title = f"Compare with {scan.name.replace('&', '&&')} as the earlier scan"
             self.addAction(title, partial(self._guarded, partial(self._compare, scan)))
 
@@ -48,22 +47,22 @@ class FollowUpMenu(QMenu):
         try:
             action()
         except InputError as error:
-            self._room.desk.set(notice=str(error), is_warning=True)
+            self._session.warned.emit(str(error))
         except CancelledError:
             pass
 
     def _open(self, source: Callable[[], str | Path]) -> None:
-        earlier = self._room.scan
-        check_read(earlier.study, self._room.session.case)
+        earlier = self._session.scan
+        check_read(earlier.study, self._session.case)
         if (path := source()) and (later := open_scan(Path(path))) and self._may_follow(earlier, later):
             later.follows = earlier
-            add_scan(self._room.viewer, later)
+            add_scan(self._follow_up.viewer, later)
 
     def _compare(self, earlier: Scan) -> None:
-        visits = self._room.session.case.visit.earlier
+        visits = self._session.case.visit.earlier
         is_known = bool(visits) and visits[-1].scan_key == earlier.store.key
-        if is_known or self._may_follow(earlier, self._room.scan):
-            self._tie.start(earlier)
+        if is_known or self._may_follow(earlier, self._session.scan):
+            self._follow_up.start(earlier)
 
     def _may_follow(self, earlier: Scan, later: Scan, insist: bool = False) -> bool:
         read, own = earlier.reading.case, later.reading.case.visit

@@ -6,25 +6,28 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from pathlib import Path
 
-from magicgui.widgets import ComboBox
 from napari import Viewer
 from napari.layers import Layer
 from napari.qt import QtViewer
 from napari.utils.notifications import show_warning
-from qtpy.QtCore import Qt
 from qtpy.QtGui import QAction
-from qtpy.QtWidgets import QFileDialog, QMenu, QSizePolicy, QWidget
+from qtpy.QtWidgets import QFileDialog, QMenu, QWidget
 
 from napari_sambas.core.errors import InputError
-from napari_sambas.ui.opening import choose_again, open_scan
-from napari_sambas.ui.panels.widgets import button, menu_button, row, stack
-from napari_sambas.ui.state.scan import CONTRAST, SCAN, Scan, foreign_scan, images_of, is_volume, scan_of
+from napari_sambas.core.study import Modality
+from napari_sambas.ui.cohort.review import open_scan_or_batch
+from napari_sambas.ui.opening.scans import choose_again
+from napari_sambas.ui.state.foreign import ForeignScan
+from napari_sambas.ui.state.scan import (
+    Scan,
+    add_scan,
+    images_of,
+    is_volume,
+    remove_scan,
+    scan_of,
+)
+from napari_sambas.ui.widgets import button, combo, menu_button, row, show_choices, stack
 from napari_sambas.ui.workers.waiting import with_progress
-
-
-def add_scan(viewer: Viewer, scan: Scan) -> None:
-    for data, settings, _ in scan.layer_data():
-        viewer.add_image(data, **settings)
 
 
 class ScanBar(QWidget):
@@ -34,10 +37,8 @@ class ScanBar(QWidget):
         self._scan: Scan | None = None
         self._layer_panels = (qt_viewer.dockLayerControls, qt_viewer.dockLayerList)
         self._hid_layer_panels = False
-        self.scans = ComboBox(tooltip="The scan being read: any that is open, or another plugin's 3D image")
-        self.scans.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.scans.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.scans.native.activated.connect(lambda: self.read_layer(self.scans.value))
+        tip = "The scan being read: any that is open, or another plugin's 3D image"
+        self.scans = combo(tip, self.read_layer)
         self.menu = QMenu(self)
         self.menu.addAction("File…", lambda: self._open(QFileDialog.getOpenFileName(self, "Open a scan")[0]))
         self.menu.addAction(
@@ -46,7 +47,7 @@ class ScanBar(QWidget):
         self.menu.addAction("Sample brain", lambda: viewer.open_sample("napari-sambas", "brain"))
         self.menu.addAction("Sample CT", lambda: viewer.open_sample("napari-sambas", "ct"))
         self.reassign = QAction("Change series or contrasts…", self)
-        self.reassign.triggered.connect(self._choose_again)
+        self.reassign.triggered.connect(lambda: self._replace(choose_again))
         self.menu.addAction(self.reassign)
         opener = menu_button("Open", "Open a scan", self.menu)
         self.layers = button("Layers", "Show or hide napari's layer list and controls", self._toggle, True)
@@ -62,22 +63,24 @@ class ScanBar(QWidget):
             first.setdefault(scan_of(layer) or layer, layer)
         names = (owner.title if isinstance(owner, Scan) else layer.name for owner, layer in first.items())
         titles = [f"{number}. {name}" for number, name in enumerate(names, start=1)]
-        self.scans.choices = []
-        self.scans.choices = list(zip(titles, first.values(), strict=True))
-        if current in first:
-            self.scans.value = first[current]
+        show_choices(self.scans, zip(titles, first.values(), strict=True), first.get(current))
 
     def read_layer(self, layer: Layer) -> None:
         scan = scan_of(layer)
         if scan is None:
             try:
-                scan = with_progress("Reading the layer…", lambda _: foreign_scan(layer))
-                layer.metadata.update({SCAN: scan, CONTRAST: next(iter(scan.study.images))})
+                scan = foreign = with_progress("Reading the layer…", lambda _: ForeignScan(layer))
+                foreign.attach(layer)
             except InputError as error:
                 show_warning(str(error))
             except CancelledError:
                 pass
-        self._read(scan or self._scan)
+        # A layer that failed to be read again no longer holds its scan.
+        is_open = self._scan and images_of(self._scan, self._viewer.layers)
+        self._read(scan or (self._scan if is_open else None))
+
+    def reopen_as(self, modality: Modality) -> None:
+        self._replace(lambda scan: scan.reopen(modality) if scan.reopen else None, keeps_case=True)
 
     def show_layer_panels(self, shown: bool) -> None:
         """Make room on a small screen. Only panels that were hidden from here are brought back."""
@@ -90,20 +93,21 @@ class ScanBar(QWidget):
     def _toggle(self) -> None:
         self.show_layer_panels(self.layers.isChecked())
 
-    def _choose_again(self) -> None:
+    def _replace(self, open_again: Callable[[Scan], Scan | None], keeps_case: bool = False) -> None:
         try:
-            if (earlier := self._scan) and (scan := choose_again(earlier)):
+            if (earlier := self._scan) and (scan := open_again(earlier)):
+                self._read(None)
+                if keeps_case:
+                    scan.take_over(earlier)
+                remove_scan(self._viewer, earlier)
                 add_scan(self._viewer, scan)
                 self._read(scan)
-                with self._viewer.layers.batched_update():
-                    for layer in images_of(earlier, self._viewer.layers):
-                        self._viewer.layers.remove(layer)
         except InputError as error:
             show_warning(str(error))
 
     def _open(self, path: str) -> None:
         try:
-            if path and (scan := open_scan(Path(path))):
+            if path and (scan := open_scan_or_batch(Path(path))):
                 add_scan(self._viewer, scan)
         except InputError as error:
             show_warning(str(error))

@@ -22,7 +22,7 @@ from napari_sambas.case.saves.picks import last_pick, remember_pick
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.study import MR_CONTRASTS
 from napari_sambas.io.images.choices import Choice, select
-from napari_sambas.ui.panels.widgets import label, stack
+from napari_sambas.ui.widgets import label, stack
 from napari_sambas.ui.workers.waiting import front_window
 
 UNNAMED = "other"

@@ -1,4 +1,4 @@
-"""What all views show besides the case: the tool in hand, the crosshair, and the gesture under way."""
+"""What all views show besides the case: the active tool, the crosshair, overlays and the drag's preview."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from qtpy.QtCore import QObject, Signal
 
 from napari_sambas.case.aim import Aim, Choice
+from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES, Box
 from napari_sambas.core.lesion import Outline
 from napari_sambas.core.mask import Mask
@@ -28,7 +29,7 @@ class Tool(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class LineSketch:
+class AxisPreview:
     aim: Aim
     is_new: bool
     outline: Outline | None = None
@@ -39,27 +40,24 @@ class LineSketch:
 
 
 @dataclass(frozen=True, eq=False)
-class BallSketch:
+class StrokePreview:
     points: tuple[np.ndarray, ...]
-    """As indices of the scan."""
+    """The mouse's path, as voxel indices."""
     across: int
     diameter_mm: float
     inside: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Chords:
-    mask: Mask
-    ends: np.ndarray
-    """Of the mask's long and short axis, as indices."""
+class MeasuredAxes:
+    """The long and short axis that were measured on a mask."""
 
-    @property
-    def slice(self) -> int:
-        return round(self.ends[0, 0, 0])
+    mask: Mask
+    axes: tuple[Axis, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Wash:
+class Overlay:
     """Colours laid over a box of the scan, such as tissues or a probability."""
 
     values: np.ndarray
@@ -67,14 +65,16 @@ class Wash:
     box: Box
     colours: Mapping[int, tuple[int, ...]]
     """RGBA by value; other values are clear."""
+    axes: tuple[Axis, ...] = ()
+    """Lines to draw on top."""
 
 
-class Desk(QObject):
+class ViewState(QObject):
     """Plain attributes, changed through `set` so that the views and the dock follow."""
 
     redrawn = Signal()
     """Something that the views paint has changed."""
-    sketched = Signal(int)
+    preview_changed = Signal(int)
     """Only the gesture has changed, which shows in the views across that array axis."""
     changed = Signal()
     """A setting that the dock shows has changed."""
@@ -91,11 +91,11 @@ class Desk(QObject):
         self.is_warning = False
         self.point = point
         """The voxel under the crosshair."""
-        self.sketch: LineSketch | BallSketch | None = None
+        self.preview: AxisPreview | StrokePreview | None = None
         """The gesture under way, or one whose result has not come yet."""
-        self.washes: dict[object, Wash] = {}
+        self.overlays: dict[object, Overlay] = {}
         """By the panel that shows each."""
-        self.chords: Chords | None = None
+        self.measured: MeasuredAxes | None = None
         """Of the lesion that was selected last."""
         self.pointed: np.ndarray | None = None
         """A place to ring, as indices, until the case changes."""
@@ -108,17 +108,30 @@ class Desk(QObject):
         self.changed.emit()
         self.redrawn.emit()
 
-    def show_sketch(self, sketch: LineSketch | BallSketch | None) -> None:
-        earlier, self.sketch = self.sketch, sketch
-        if earlier and sketch and earlier.across == sketch.across:
-            self.sketched.emit(sketch.across)
-        elif earlier or sketch:
+    def select_tool(self, tool: Tool) -> None:
+        self.set(tool=tool, shows_lesions=True)
+
+    def reset_tool(self) -> None:
+        self.set(choice=Choice.AUTO, tool=Tool.AXIS)
+
+    def resize_ball(self, factor: float) -> None:
+        self.set(ball_mm=float(np.clip(round(self.ball_mm * factor, 1), *BALL_RANGE_MM)))
+
+    def next_choice(self) -> None:
+        order = [Choice.AUTO, Choice.NEW, Choice.REFINE]
+        self.set(choice=order[(order.index(self.choice) + 1) % len(order)])
+
+    def show_preview(self, preview: AxisPreview | StrokePreview | None) -> None:
+        earlier, self.preview = self.preview, preview
+        if earlier and preview and earlier.across == preview.across:
+            self.preview_changed.emit(preview.across)
+        elif earlier or preview:
             self.redrawn.emit()
 
-    def show_wash(self, owner: object, wash: Wash | None) -> None:
-        self.washes.pop(owner, None)
-        if wash:
-            self.washes[owner] = wash
+    def show_overlay(self, owner: object, overlay: Overlay | None) -> None:
+        self.overlays.pop(owner, None)
+        if overlay:
+            self.overlays[owner] = overlay
         self.redrawn.emit()
 
     def take_choice(self) -> Choice:

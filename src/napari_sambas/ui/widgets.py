@@ -1,10 +1,12 @@
-"""Small builders that keep the panels alike."""
+"""Small controls and layouts that keep the panels alike. None takes the keyboard from the views."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
+from magicgui.widgets import ComboBox
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import (
@@ -12,12 +14,15 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QMenu,
+    QProgressBar,
     QPushButton,
     QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
+
+from napari_sambas.ui.workers.worker import Progress
 
 SPACING = 4
 WARNING = "rgba(255, 176, 32, 60)"
@@ -28,7 +33,6 @@ CALM = "rgba(90, 160, 255, 45)"
 def button(
     text: str, tip: str, action: Callable[[], object] | None = None, checkable: bool = False
 ) -> QPushButton:
-    """It never takes the keyboard, so the keys work after a click."""
     made = QPushButton(text)
     made.setToolTip(tip)
     made.setCheckable(checkable)
@@ -44,13 +48,58 @@ def menu_button(text: str, tip: str, menu: QMenu) -> QPushButton:
     return made
 
 
-def check_only(buttons: Mapping[Any, QPushButton], chosen: object) -> None:
-    for value, each in buttons.items():
-        each.setChecked(value == chosen)
+def combo(tip: str, picked: Callable[[Any], object] | None = None) -> ComboBox:
+    """A list that calls ``picked`` only when the user chooses, and not when `show_choices` does."""
+    box = ComboBox(tooltip=tip)
+    box.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    box.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    if picked:
+        box.native.activated.connect(lambda: picked(box.value))
+    return box
+
+
+def show_choices(box: ComboBox, choices: Iterable[tuple[str, Any]], chosen: object) -> None:
+    """Fill the list with (title, value) pairs, and select the value ``chosen`` if it is among them.
+
+    magicgui empties a list when it gets a parent, so place it first.
+    """
+    choices = list(choices)
+    if choices != [(box.native.itemText(at), value) for at, value in enumerate(box.choices)]:
+        box.choices = []
+        box.choices = choices
+    box.native.setCurrentIndex(box.choices.index(chosen) if chosen in box.choices else -1)
+
+
+class Toggles(QWidget):
+    """A row of buttons of which one is down. ``options`` has each value's title and tooltip."""
+
+    def __init__(self, options: Mapping[Any, tuple[str, str]], picked: Callable[[Any], object]) -> None:
+        super().__init__()
+        self.buttons = {
+            value: button(*words, partial(picked, value), checkable=True) for value, words in options.items()
+        }
+        stack(self, row(*self.buttons.values()))
+
+    def select(self, chosen: object) -> None:
+        for value, each in self.buttons.items():
+            each.setChecked(value == chosen)
+
+
+class ProgressRow(QWidget):
+    """A progress bar with a Cancel button, shown while a job runs."""
+
+    def __init__(self, title: str, cancel: Callable[[], object]) -> None:
+        super().__init__()
+        self.bar, self.cancel = QProgressBar(), button("Cancel", "Stop it", cancel)
+        stack(self, row(label(title), self.bar, self.cancel, stretched=self.bar))
+
+    def show_progress(self, progress: Progress | None) -> None:
+        self.setVisible(progress is not None)
+        self.bar.setValue(progress.percent if progress else 0)
 
 
 def label(text: str = "", wraps: bool = False, tint: str | None = None) -> QLabel:
-    """Plain text: a name that looks like HTML stays a name."""
+    """A plain-text label, so that a name that looks like HTML is shown as typed."""
     made = QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)

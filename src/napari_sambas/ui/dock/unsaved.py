@@ -21,8 +21,8 @@ QUESTION = (
 Answer = QMessageBox.StandardButton
 
 
-class Unsaved(QObject):
-    """It belongs to the window, and asks before that closes with work that is on no disk."""
+class UnsavedCases(QObject):
+    """One for each window. It asks before the window closes with work that is not saved."""
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -33,7 +33,7 @@ class Unsaved(QObject):
         window.installEventFilter(self)
 
     @classmethod
-    def of(cls, window: QWidget) -> Unsaved:
+    def of(cls, window: QWidget) -> UnsavedCases:
         return window.findChild(cls) or cls(window)
 
     def keep_if_unsaved(self, scan: Scan) -> None:

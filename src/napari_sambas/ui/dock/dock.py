@@ -1,4 +1,4 @@
-"""The dock: it opens a room for the scan in the viewer, and gives napari back when it closes."""
+"""The dock widget. It follows the viewer's layers, and restores napari's own look and keys when closed."""
 
 from __future__ import annotations
 
@@ -10,19 +10,21 @@ from napari.qt import QtViewer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
 from qtpy.QtWidgets import QApplication, QDockWidget, QSizePolicy, QWidget
 
-from napari_sambas.ui.panels.reading_panel import ReadingPanel
-from napari_sambas.ui.panels.scan_bar import ScanBar
-from napari_sambas.ui.panels.widgets import label, stack
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.scan import CONTRAST, SCAN, Scan, images_of, is_volume, scan_of
-from napari_sambas.ui.unsaved import Unsaved
+from napari_sambas.core.study import Modality
+from napari_sambas.ui.dock.reading_panel import ReadingPanel
+from napari_sambas.ui.dock.room import Room
+from napari_sambas.ui.dock.scan_bar import ScanBar
+from napari_sambas.ui.dock.unsaved import UnsavedCases
+from napari_sambas.ui.state.foreign import ForeignScan
+from napari_sambas.ui.state.scan import CONTRAST, Scan, images_of, is_volume, scan_of
 from napari_sambas.ui.views.side_views import SideViews
-from napari_sambas.ui.workers.lane import postponed
+from napari_sambas.ui.widgets import label, stack
+from napari_sambas.ui.workers.timers import postponed
 
 WIDTH = 340
 NARROW_WINDOW = 1300
 PLACEMENT = ("data", "scale", "translate", "rotate", "shear", "affine", "units")
-WELCOME = "Open a CT or MR scan, or drop one here:\nDICOM, NIfTI or a BraTS folder."
+WELCOME = "Open a CT, MR or PET scan, or drop one here:\nDICOM, NIfTI or a BraTS folder."
 
 
 def dock_of(viewer: Viewer | None) -> Dock | None:
@@ -59,9 +61,10 @@ class Dock(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(WIDTH - 20)
         # Qt calls the later filter first, so the last steps are finished before this one asks about them.
-        self.unsaved = Unsaved.of(self._qt_viewer.window())
+        self.unsaved = UnsavedCases.of(self._qt_viewer.window())
         self._qt_viewer.window().installEventFilter(self)
         self._open()
+        self.follow_layers()
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 600)
@@ -82,7 +85,7 @@ class Dock(QWidget):
             holder.installEventFilter(self)
             self._placing.start()
         elif kind == QEvent.Type.ParentChange:
-            self._shut()
+            self._close()
         elif kind == QEvent.Type.Show:
             self._open()
         return super().event(event)
@@ -92,13 +95,13 @@ class Dock(QWidget):
         is_frame = isinstance(watched, QDockWidget)
         if event and event.type() == QEvent.Type.Close:
             if is_frame or not event.spontaneous():
-                self._shut()
+                self._close()
             elif self.room:
                 self.room.session.finish()
                 self.unsaved.keep_if_unsaved(self.room.scan)
             self.bar.show_layer_panels(True)
         elif event and event.type() == QEvent.Type.Hide and not (is_frame or event.spontaneous()):
-            self._shut()
+            self._close()
         return False
 
     def _open(self) -> None:
@@ -109,9 +112,10 @@ class Dock(QWidget):
         events.inserted.connect(self._on_inserted)
         events.removed.connect(self._on_removed)
         self._newest = next((layer for layer in reversed(self.viewer.layers) if is_volume(layer)), None)
-        self.follow_layers()
+        # Reading a layer runs an event loop, which crashes Qt while it is still showing the dock.
+        self._later.start()
 
-    def _shut(self) -> None:
+    def _close(self) -> None:
         # A script may end with its window open. By then the workers have finished, and Qt is half gone.
         if not (self._is_open and threading.main_thread().is_alive()):
             return
@@ -167,7 +171,8 @@ class Dock(QWidget):
         for name in PLACEMENT:
             self._watched.events[name].connect(self._on_image_changed)
         self.panel = ReadingPanel(self.room)
-        self.panel.response.link.needs_space.connect(lambda: self.bar.show_layer_panels(False))
+        self.panel.needs_space.connect(lambda: self.bar.show_layer_panels(False))
+        self.panel.site.modality_chosen.connect(self._set_modality, Qt.ConnectionType.QueuedConnection)
         self._welcome.hide()
         self._layout.addWidget(self.panel, 1)
         self.room.session.save_attempted.connect(self._on_save_attempt)
@@ -182,8 +187,8 @@ class Dock(QWidget):
             image.events[name].disconnect(self._on_image_changed)
         room.close()
         self.unsaved.keep_if_unsaved(room.scan)
-        if room.scan.is_foreign:
-            del image.metadata[SCAN], image.metadata[CONTRAST]
+        if isinstance(room.scan, ForeignScan):
+            room.scan.detach(image)
         panel.setParent(None)
         panel.deleteLater()
         self._welcome.show()
@@ -192,8 +197,17 @@ class Dock(QWidget):
         if self.room:
             self.unsaved.keep_if_unsaved(self.room.scan)
 
+    def _set_modality(self, modality: Modality) -> None:
+        if self.room is None or modality == self.room.scan.study.modality:
+            return
+        if isinstance(self.room.scan, ForeignScan):
+            self.room.scan.chosen_modality = modality
+            self._on_image_changed()
+        else:
+            self.bar.reopen_as(modality)
+
     def _on_image_changed(self) -> None:
-        """The room starts afresh: another plugin's layer with new voxels or sizes is another scan."""
+        """Build the room again on the layer's new placement. Another plugin's layer is also read again."""
         self._newest, self._is_stale = self._watched, True
         self._later.start()
 

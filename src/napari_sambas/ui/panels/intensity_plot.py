@@ -1,4 +1,4 @@
-"""The two likelihoods over one contrast's intensities."""
+"""The intensities of the lesion and of its surroundings, in one contrast."""
 
 from __future__ import annotations
 
@@ -15,14 +15,12 @@ if TYPE_CHECKING:
 LESION, BACKGROUND = "#2fb878", "#4c8df0"
 
 
-class LikelihoodPlot(QWidget):
+class IntensityPlot(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.explanation: Explanation | None = None
         self.setMinimumHeight(70)
-        self.setToolTip(
-            "How likely each brightness is in the lesion and around it, in the most telling contrast"
-        )
+        self.setToolTip("The intensities in the lesion and around it, in the contrast where they differ most")
 
     def show_explanation(self, explanation: Explanation | None) -> None:
         self.explanation = explanation
@@ -36,8 +34,8 @@ class LikelihoodPlot(QWidget):
         across = np.linspace(2, self.width() - 2, len(shown.intensities))
         tallest = max(shown.lesion_density.max(), shown.background_density.max()) or 1
         curves = (
-            ("Background likelihood", shown.background_density, BACKGROUND, Qt.AlignmentFlag.AlignRight),
-            ("Lesion likelihood", shown.lesion_density, LESION, Qt.AlignmentFlag.AlignLeft),
+            ("Around it", shown.background_density, BACKGROUND, Qt.AlignmentFlag.AlignRight),
+            ("In the lesion", shown.lesion_density, LESION, Qt.AlignmentFlag.AlignLeft),
         )
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

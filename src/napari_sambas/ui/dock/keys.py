@@ -6,42 +6,40 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from napari_sambas.case.reading import Reading
-from napari_sambas.case.record import State
-from napari_sambas.ui.room import Room
-from napari_sambas.ui.state.desk import Tool
+from napari_sambas.ui.dock.room import Room
+from napari_sambas.ui.state.view_state import Tool
 from napari_sambas.ui.views.pane import Pane
 
 Commands = Mapping[str, Callable[[], object]]
 
 BALL_STEP = 1.25
-# With the Seeds layer in hand, its other keys stay napari's: P paints, F fills, E erases.
+# While the Seeds layer is active, its other keys stay napari's: P paints, F fills, E erases.
 ALSO_ON_SEEDS = ("Control-Z", "Control-Shift-Z", "L", "Escape", "Enter")
 DURING_A_DRAG = ("N", "Escape", "Control-Z", "C", "W", "H")
 
 
 def commands_of(room: Room) -> Commands:
+    session, view, cancel_drag = room.session, room.view, room.gestures.cancel
     return {
-        "L": lambda: room.pick_up(Tool.AXIS),
-        "A": lambda: room.pick_up(Tool.ADD),
-        "E": lambda: room.pick_up(Tool.ERASE),
-        "S": lambda: room.pick_up(Tool.SEEDS),
-        "[": lambda: room.resize_ball(1 / BALL_STEP),
-        "]": lambda: room.resize_ball(BALL_STEP),
-        "N": room.next_choice,
-        "Enter": lambda: room.confirm(State.CONTOUR),
-        "Shift-Enter": lambda: room.confirm(State.AXIS),
-        "R": lambda: room.session.do(Reading.reopen),
-        "Delete": lambda: room.session.do(Reading.delete),
-        "Backspace": lambda: room.session.do(Reading.delete),
-        "Control-Z": room.undo,
-        "Control-Shift-Z": room.redo,
-        "Escape": room.escape,
+        "L": lambda: view.select_tool(Tool.AXIS),
+        "A": lambda: view.select_tool(Tool.ADD),
+        "E": lambda: view.select_tool(Tool.ERASE),
+        "S": lambda: view.select_tool(Tool.SEEDS),
+        "[": lambda: view.resize_ball(1 / BALL_STEP),
+        "]": lambda: view.resize_ball(BALL_STEP),
+        "N": view.next_choice,
+        "R": lambda: session.do(Reading.reopen),
+        "Delete": lambda: session.do(Reading.delete),
+        "Backspace": lambda: session.do(Reading.delete),
+        "Control-Z": lambda: None if cancel_drag() else session.undo(),
+        "Control-Shift-Z": session.redo,
+        "Escape": lambda: None if cancel_drag() else view.reset_tool(),
         "C": room.images.next_contrast,
         "W": room.images.next_preset,
-        "H": lambda: room.desk.set(shows_lesions=not room.desk.shows_lesions),
+        "H": lambda: view.set(shows_lesions=not view.shows_lesions),
         "F": room.fit,
-        "Z": room.zoom_in,
-        "M": room.go_to_measured,
+        "Z": room.crosshair.zoom_in,
+        "M": room.calipers.go_to_slice,
         "Up": lambda: room.crosshair.scroll(_under_mouse(room), 1),
         "Down": lambda: room.crosshair.scroll(_under_mouse(room), -1),
     }
@@ -55,7 +53,7 @@ class Keys:
     def __init__(self, room: Room, commands: Commands) -> None:
         self._room, self._commands = room, commands
         self._replaced: list[tuple[Any, str, Any]] = []
-        for provider in (room.layers.axes, room.meshes.view, *(pane.model for pane in room.panes)):
+        for provider in (room.layers.axes, room.meshes.model, *(pane.model for pane in room.panes)):
             for key in commands:
                 self._bind(provider, key, self._handler(key))
             self._bind(provider, "Control", self._hold_snap_off)
@@ -82,7 +80,7 @@ class Keys:
 
     def _handler(self, key: str) -> Callable[[Any], None]:
         def on_key(_: object) -> None:
-            if key in DURING_A_DRAG or self._room.desk.mouse_is_up.is_set():
+            if key in DURING_A_DRAG or self._room.view.mouse_is_up.is_set():
                 self._commands[key]()
 
         return on_key

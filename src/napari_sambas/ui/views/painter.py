@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike
 from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform, qRgba
 
-from napari_sambas.ui.state.desk import Wash
+from napari_sambas.ui.state.view_state import Overlay
 from napari_sambas.ui.views.pane import Pane
 
 SHADE = QColor(0, 0, 0, 170)
 DASH_PIXELS = 3
 
 
-class Brush:
+class PanePainter:
     def __init__(self, painter: QPainter, pane: Pane, across: int) -> None:
-        self.across, self.slice = across, pane.slice
+        self.across, self.slice = self.place = across, pane.slice
         self.steps = pane.pixels_per_step
         self.size = np.array([pane.canvas.width(), pane.canvas.height()])
         self._painter = painter
@@ -59,17 +59,20 @@ class Brush:
         self._painter.setPen(colour)
         self._painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
-    def wash(self, wash: Wash) -> None:
-        depth = self.slice - wash.box[self.across].start
-        if not 0 <= depth < wash.values.shape[self.across]:
+    def overlay(self, overlay: Overlay) -> None:
+        depth = self.slice - overlay.box[self.across].start
+        if not 0 <= depth < overlay.values.shape[self.across]:
             return
-        section = np.ascontiguousarray(np.moveaxis(wash.values, self.across, 0)[depth])
+        section = np.ascontiguousarray(np.moveaxis(overlay.values, self.across, 0)[depth])
         rows, columns = section.shape
         image = QImage(section.tobytes(), columns, rows, columns, QImage.Format.Format_Indexed8).copy()
-        image.setColorTable([qRgba(*wash.colours.get(value, (0, 0, 0, 0))) for value in range(256)])
+        image.setColorTable([qRgba(*overlay.colours.get(value, (0, 0, 0, 0))) for value in range(256)])
+        self.image(image, np.array([part.start for part in overlay.box]))
+
+    def image(self, image: QImage, first_voxel: np.ndarray) -> None:
+        """Draw a picture that has a pixel for each voxel of a part of the slice."""
         down, right = np.delete(self.steps, self.across, axis=0)
-        corner = self.pixels(np.array([part.start for part in wash.box]) - 0.5)
         self._painter.save()
-        self._painter.setTransform(QTransform(*right, *down, *corner))
+        self._painter.setTransform(QTransform(*right, *down, *self.pixels(first_voxel - 0.5)), combine=True)
         self._painter.drawImage(0, 0, image)
         self._painter.restore()

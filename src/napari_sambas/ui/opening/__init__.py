@@ -1,0 +1,1 @@
+"""From a path to a scan: the progress dialog and the series picker."""
