@@ -9,6 +9,7 @@ import copy
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from pickle import UnpicklingError
@@ -25,14 +26,13 @@ from napari_sambas.io.atomic import atomic_path
 from napari_sambas.models.device import network_dtype
 from napari_sambas.models.unet import UNet, Unit
 from napari_sambas.training.optimiser import Optimiser
+from napari_sambas.training.parallel import Predict, on_all_cores
 
 WARM_UP = 0.02
 AVERAGED_SHARE = 0.05
 """About this share of the run counts in the average of the weights."""
 VALIDATIONS = 10
 CHECKPOINT_SECONDS = 120
-
-Predict = Callable[[Tensor], Tensor]
 
 
 class Task(Protocol):
@@ -130,34 +130,37 @@ def fit(
     )
     recent: list[Tensor] = []
     last_time, last_report, last_save = 0.0, time.monotonic(), time.monotonic()
-    for examples in batches:
-        if (share := share_done()) >= 1:
-            break
-        rng = np.random.default_rng([schedule.seed, done.step, 1])
-        torch.manual_seed(int(rng.integers(2**62)))
-        for norm in norms:
-            norm.train(share < schedule.norms_frozen_from)
-        loss, dice = task.loss(predict, examples, rng)
-        optimiser.step(loss, schedule.learning_rate * min(0.05 + share / WARM_UP, 1 - share))
-        recent.append(dice)
+    # Batch norms that still learn need the whole batch at once.
+    in_parts = device.type == "cpu" and not (schedule.norms_frozen_from or schedule.compiled)
+    with on_all_cores(predict, list(network.parameters())) if in_parts else nullcontext(predict) as shared:
+        for examples in batches:
+            if (share := share_done()) >= 1:
+                break
+            rng = np.random.default_rng([schedule.seed, done.step, 1])
+            torch.manual_seed(int(rng.integers(2**62)))
+            for norm in norms:
+                norm.train(share < schedule.norms_frozen_from)
+            loss, dice = task.loss(shared, examples, rng)
+            optimiser.step(loss, schedule.learning_rate * min(0.05 + share / WARM_UP, 1 - share))
+            recent.append(dice)
 
-        now = time.monotonic()
-        # The clock starts after the first step, which includes compiling.
-        done.step, done.seconds, last_time = done.step + 1, done.seconds + now - (last_time or now), now
-        _blend(average, network, math.exp((share - share_done()) / AVERAGED_SHARE))
-        score = None
-        if validate and VALIDATIONS * share_done() >= len(done.scores) + 1:
-            done.scores.append(score := validate(average))
-            if score >= max(done.scores):
-                done.best = copy.deepcopy(average.state_dict())
-        if now - last_report > 1 or share_done() >= 1 or score is not None:
-            report(Status(done.step, share_done(), float(torch.stack(recent).mean()), score))
-            recent, last_report = [], now
-        if checkpoint and now - last_save > CHECKPOINT_SECONDS:
-            state = {name: part.state_dict() for name, part in parts.items()}
-            with atomic_path(checkpoint) as draft, draft.open("wb") as file:
-                torch.save(state | {"done": vars(done), "run": _run(schedule)}, file)
-            last_save = now
+            now = time.monotonic()
+            # The clock starts after the first step, which includes compiling.
+            done.step, done.seconds, last_time = done.step + 1, done.seconds + now - (last_time or now), now
+            _blend(average, network, math.exp((share - share_done()) / AVERAGED_SHARE))
+            score = None
+            if validate and VALIDATIONS * share_done() >= len(done.scores) + 1:
+                done.scores.append(score := validate(average))
+                if score >= max(done.scores):
+                    done.best = copy.deepcopy(average.state_dict())
+            if now - last_report > 1 or share_done() >= 1 or score is not None:
+                report(Status(done.step, share_done(), float(torch.stack(recent).mean()), score))
+                recent, last_report = [], now
+            if checkpoint and now - last_save > CHECKPOINT_SECONDS:
+                state = {name: part.state_dict() for name, part in parts.items()}
+                with atomic_path(checkpoint) as draft, draft.open("wb") as file:
+                    torch.save(state | {"done": vars(done), "run": _run(schedule)}, file)
+                last_save = now
     network.load_state_dict(done.best or average.state_dict())
     network.eval()
     return done.step
