@@ -52,13 +52,13 @@ def test_the_site_follows_each_axis_and_the_reader_overrules_it(viewer, dock):
     viewer.open_sample("napari-sambas", "ct")
     hands = Hands(dock)
     panel, images = dock.panel.site, hands.room.images
-    assert (panel.sites.current_choice, images.preset) == ("Lung (identified)", "Lung")
+    assert (panel.sites.current_choice, images.preset) == ("Lung (auto)", "Lung")
 
     hands.drag(*AXES["part-solid nodule"][1].ends)
     assert panel.details.text().startswith("Mean -") and "solid 0." in panel.details.text()
     hands.key("Return")
     hands.drag(*AXES["dark liver lesion"][1].ends)
-    assert (panel.sites.current_choice, images.preset) == ("Liver (identified)", "Liver")
+    assert (panel.sites.current_choice, images.preset) == ("Liver (auto)", "Liver")
     assert "solid" not in panel.details.text()
     choose(hands, "Other")
     assert (hands.lesions[1].site, images.preset) == ("other", "Soft tissue")

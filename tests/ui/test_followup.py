@@ -107,7 +107,7 @@ def test_a_follow_up_from_proposals_to_report(followed, tmp_path, monkeypatch):
     hands.drag(*ends(2, 5, MOVE))
     assert rows(hands)[2] == ["Lesion 3", "new", "to confirm"]
     hands.key("Return")
-    assert tab.result.text() == "Progressive disease: Lesion 3 is new. Imaging category alone."
+    assert tab.result.text() == "Progressive disease: Lesion 3 is new. Imaging category: PD."
 
     hands.push(tab.lesions.dates)
     dialog = tab.findChild(DatesDialog)
@@ -200,6 +200,20 @@ def test_the_menu_sets_a_target_and_ties_a_new_lesion_to_an_earlier_one(followed
     lesions = response(hands).lesions
     choose(hands, lesions.more, lesions.menu, "Not a target")
     assert [row[1] for row in rows(hands)] == ["target", "non-target"]
+
+
+def test_a_visit_with_only_non_targets_is_non_cr_non_pd(followed):
+    hands, later = followed, followed.room.scan
+    hands.dock.read(later.follows)
+    for line in (0, 1):
+        click_row(hands, line)
+        choose(hands, response(hands).lesions.more, response(hands).lesions.menu, "Not a target")
+    hands.dock.read(later)
+    for line in (0, 1):
+        click_row(hands, line)
+        hands.key("Return")
+    assert response(hands).result.text().endswith("Imaging category: NON-CR/NON-PD.")
+    assert fits(hands.dock.panel)
 
 
 def test_rano_waits_for_the_reader_to_accept_what_is_measured(read, files):

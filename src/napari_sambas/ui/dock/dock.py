@@ -169,7 +169,7 @@ class Dock(QWidget):
         self.room = Room(self.viewer, self._qt_viewer.canvas.native, self._sides, scan)
         self._watched = own[0]
         for name in PLACEMENT:
-            self._watched.events[name].connect(self._on_image_changed)
+            self.room.session.listen(self._watched.events[name], self._on_image_changed)
         self.panel = ReadingPanel(self.room)
         self.panel.needs_space.connect(lambda: self.bar.show_layer_panels(False))
         self.panel.site.modality_chosen.connect(self._set_modality, Qt.ConnectionType.QueuedConnection)
@@ -183,8 +183,6 @@ class Dock(QWidget):
         self.room = self.panel = self._watched = None
         if room is None or panel is None or image is None:
             return
-        for name in PLACEMENT:
-            image.events[name].disconnect(self._on_image_changed)
         room.close()
         self.unsaved.keep_if_unsaved(room.scan)
         if isinstance(room.scan, ForeignScan):

@@ -52,7 +52,6 @@ def _under_mouse(room: Room) -> Pane:
 class Keys:
     def __init__(self, room: Room, commands: Commands) -> None:
         self._room, self._commands = room, commands
-        self._replaced: list[tuple[Any, str, Any]] = []
         for provider in (room.layers.axes, room.meshes.model, *(pane.model for pane in room.panes)):
             for key in commands:
                 self._bind(provider, key, self._handler(key))
@@ -60,12 +59,9 @@ class Keys:
         self._on_seeds_mode()
         room.layers.seeds.events.mode.connect(self._on_seeds_mode)
 
-    def close(self) -> None:
-        for provider, key, earlier in self._replaced:
-            provider.bind_key(key, earlier, overwrite=True)
-
     def _bind(self, provider: Any, key: str, function: Callable[[Any], Any]) -> None:
-        self._replaced.append((provider, key, provider.bind_key(key, function, overwrite=True)))
+        earlier = provider.bind_key(key, function, overwrite=True)
+        self._room.session.cleanup.callback(provider.bind_key, key, earlier, overwrite=True)
 
     def _hold_snap_off(self, _: object) -> Iterator[None]:
         self._room.gestures.allow_snap(False)

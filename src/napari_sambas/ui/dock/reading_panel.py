@@ -80,7 +80,6 @@ class ReadingPanel(QWidget):
             "Y": self._toggle_why,
         }
         self._keys = Keys(room, commands)
-        session.closed.connect(self._keys.close)
 
     def _confirm(self, state: State) -> None:
         """Where the Response tab shows solid disease to accept, confirming the contour accepts that too."""

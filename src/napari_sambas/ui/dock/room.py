@@ -1,4 +1,4 @@
-"""The reading room of one scan: builds its state, layers and views, and takes them down again."""
+"""The reading room of one scan: builds its state, layers and views, and connects them."""
 
 from __future__ import annotations
 
@@ -27,52 +27,39 @@ class Room:
     def __init__(self, viewer: Viewer, canvas: QWidget, sides: SideViews, scan: Scan) -> None:
         self.viewer, self.scan = viewer, scan
         grid = scan.study.grid
-        self.session = Session(scan)
+        self.session = session = Session(scan)
         self.view = view = ViewState(scan.point)
-        self.session.warned.connect(lambda notice: view.set(notice=notice, is_warning=True))
-        self.session.informed.connect(lambda notice: view.set(notice=notice))
-        self.session.changed.connect(lambda: view.set(pointed=None))
+        session.warned.connect(lambda notice: view.set(notice=notice, is_warning=True))
+        session.informed.connect(lambda notice: view.set(notice=notice))
+        session.changed.connect(lambda: view.set(pointed=None))
 
         viewer.dims.update({"ndisplay": 2, "order": tuple(range(viewer.dims.ndim))})
-        self._earlier_look = viewer.scene.camera.orientation2d, viewer.canvas.background_color_override
-        viewer.scene.camera.orientation2d, viewer.canvas.background_color_override = (
-            ("down", "right"),
-            "black",
-        )
-        self.images = Images(viewer, scan, sides.images)
-        self.layers = Layers(viewer, self.session, self.view)
-        self.meshes = Meshes(self.session, viewer, self.layers.meshes, sides.three_d.viewer)
+        for owner, name, value in (
+            (viewer.scene.camera, "orientation2d", ("down", "right")),
+            (viewer.canvas, "background_color_override", "black"),
+        ):
+            session.cleanup.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        self.images = Images(viewer, session, sides.images)
+        self.layers = Layers(viewer, session, view)
+        self.meshes = Meshes(session, viewer, self.layers.meshes, sides.three_d.viewer)
 
         upright = Grid(grid.shape, np.diag([*grid.spacing, 1]))
         self.panes = [
             Pane(viewer, canvas, placement_of(images_of(scan, viewer.layers)[0], grid.shape)),
             *(Pane(side.viewer, side.canvas.native, upright) for side in (sides.coronal, sides.sagittal)),
         ]
-        self.crosshair = Crosshair(self.panes, self.view, self.session)
-        self.session.added.connect(self.crosshair.go_to)
-        self.gestures = Gestures(self.session, self.view, self.crosshair, self.layers.seeding)
-        self.calipers = Calipers(self.session, self.view, self.crosshair)
-        self._annotations = [
-            Annotations(self.panes[0], self.view, self.session, lambda: self.images.caption(self.view.point)),
-            *(Annotations(pane, self.view, self.session) for pane in self.panes[1:]),
-        ]
+        self.crosshair = Crosshair(self.panes, view, session)
+        self.gestures = Gestures(session, view, self.crosshair, self.layers.seeding)
+        self.calipers = Calipers(session, view, self.crosshair)
+        session.added.connect(self.crosshair.go_to)
         self.images.changed.connect(self._repaint)
-        self._mice = [Mouse(pane, self.gestures, self.crosshair, self.images) for pane in self.panes]
-        for pane, mouse in zip(self.panes, self._mice, strict=True):
-            pane.model.mouse_wheel_callbacks.append(mouse.wheel)
-            pane.model.dims.events.connect(self._repaint)
-            pane.model.scene.camera.events.connect(self._repaint)
-        self.layers.draw_with(self._mice[0].drag)
+        for pane in self.panes:
+            self._connect(pane, is_main=pane.model is viewer)
         # After any of these the button's release goes to another layer, or means another place.
-        self._interruptions = (
-            viewer.layers.selection.events.active,
-            viewer.dims.events.ndisplay,
-            viewer.dims.events.order,
-        )
-        for event in self._interruptions:
-            event.connect(self.gestures.cancel)
-        for pane, mouse in zip(self.panes[1:], self._mice[1:], strict=True):
-            pane.model.mouse_drag_callbacks[:] = [mouse.drag]
+        dims = viewer.dims.events
+        for event in (viewer.layers.selection.events.active, dims.ndisplay, dims.order):
+            session.listen(event, self.gestures.cancel)
         self.fit()
 
     @property
@@ -87,27 +74,27 @@ class Room:
 
     def close(self) -> None:
         self.scan.point = self.view.point
-        for event in self._interruptions:
-            event.disconnect(self.gestures.cancel)
-        self.gestures.close()
+        self.gestures.cancel()
         self.session.close()
         if problem := self.scan.autosave.problem:
             show_warning(f"The latest changes to the case are not saved: {problem}. Trying again.")
-        self.crosshair.close()
-        for pane, mouse, drawn in zip(self.panes, self._mice, self._annotations, strict=True):
-            pane.model.mouse_wheel_callbacks.remove(mouse.wheel)
-            pane.model.dims.events.disconnect(self._repaint)
-            pane.model.scene.camera.events.disconnect(self._repaint)
-            drawn.hide()
-            drawn.deleteLater()
-        for pane in self.panes[1:]:
-            pane.model.mouse_drag_callbacks.clear()
-        self.meshes.close()
-        self.images.close()
-        self.layers.close()
-        self.viewer.scene.camera.orientation2d, self.viewer.canvas.background_color_override = (
-            self._earlier_look
-        )
+
+    def _connect(self, pane: Pane, is_main: bool) -> None:
+        session, model = self.session, pane.model
+        caption = (lambda: self.images.caption(self.view.point)) if is_main else None
+        drawn = Annotations(pane, self.view, session, caption)
+        session.cleanup.callback(drawn.deleteLater)
+        session.cleanup.callback(drawn.hide)
+        for events in (model.dims.events, model.scene.camera.events):
+            session.listen(events, self._repaint)
+        mouse = Mouse(pane, self.gestures, self.crosshair, self.images)
+        model.mouse_wheel_callbacks.append(mouse.wheel)
+        session.cleanup.callback(model.mouse_wheel_callbacks.remove, mouse.wheel)
+        if is_main:
+            self.layers.draw_with(mouse.drag)
+        else:
+            model.mouse_drag_callbacks[:] = [mouse.drag]
+            session.cleanup.callback(model.mouse_drag_callbacks.clear)
 
     def _repaint(self) -> None:
         self.view.redrawn.emit()

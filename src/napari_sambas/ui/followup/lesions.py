@@ -4,18 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
 from qtpy.QtGui import QAction, QColor
-from qtpy.QtWidgets import (
-    QInputDialog,
-    QMenu,
-    QSizePolicy,
-    QTableWidgetItem,
-    QWidget,
-)
+from qtpy.QtWidgets import QInputDialog, QMenu, QSizePolicy, QWidget
 
 from napari_sambas.case.aim import Choice
 from napari_sambas.case.record import Record, colour_of
@@ -32,7 +25,7 @@ from napari_sambas.ui.panels.lesion_table import LesionRows
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.state.view_state import Tool, ViewState
 from napari_sambas.ui.views.crosshair import Crosshair
-from napari_sambas.ui.widgets import button, menu_button, row, stack, swatch
+from napari_sambas.ui.widgets import button, menu_button, row, stack
 
 HEADINGS = ("Lesion", "Role", "Before", "Now")
 TARGETS = {"Target if among the largest": None, "Target": True, "Not a target": False}
@@ -87,16 +80,10 @@ class ResponseLesions(QWidget):
                 _burden(course, key, -2),
                 self._now(key, basis, course),
             )
-            for column, text in enumerate(texts):
-                item = QTableWidgetItem(text)
-                item.setToolTip(
-                    f"<nobr>{escape(f'Volume {growth}' if column > 1 and growth else text)}</nobr>"
-                )
-                if column == len(HEADINGS) - 1 and case.visit.doubt(key, case.find(key)):
-                    item.setForeground(DOUBTED)
-                if column == 0:
-                    item.setIcon(swatch(colour_of(lesion.number)))
-                self.table.setItem(line, column, item)
+            tips = (*texts[:2], *(f"Volume {growth}" if growth else text for text in texts[2:]))
+            items = self.table.fill_row(line, colour_of(lesion.number), texts, tips)
+            if case.visit.doubt(key, case.find(key)):
+                items[-1].setForeground(DOUBTED)
         self.table.clearSelection()
         if self.selected:
             self.table.selectRow(self._ids.index(self.selected))
@@ -157,12 +144,8 @@ class ResponseLesions(QWidget):
         if key in case.visit.followed:
             self.menu.addAction("Too small to measure", partial(self._do, steps.mark, Basis.TOO_SMALL))
             if record:
-                self._option(
-                    self.menu,
-                    "Unequivocal progression of a non-target",
-                    note.progressed,
-                    progressed=not note.progressed,
-                )
+                title = "Unequivocal progression of a non-target"
+                self._option(self.menu, title, note.progressed, progressed=not note.progressed)
         elif record:
             if organ_of_lesion(self._session.study, record) == "other":
                 self.menu.addAction("Name its organ…", partial(self._ask_organ, note.organ))

@@ -125,7 +125,7 @@ class Response(QWidget):
         result = assess(course, case.visit.radiotherapy_end)[-1]
         if to_do:
             return f"{to_do} So far: {result.category}."
-        return f"{result.why} Imaging category alone."
+        return f"{result.why} Imaging category: {result.category}."
 
     def _fold(self) -> None:
         """The tabs are as tall as the tallest, so this one asks for little while it is out of sight."""

@@ -61,10 +61,11 @@ class Layers:
         self.axes.events.data.connect(self._on_shapes)
         self.axes.events.mode.connect(self._claim_mouse)
         self.seeds.events.mode.connect(self._claim_brush)
-        viewer.layers.selection.events.active.connect(self._on_active)
-        viewer.dims.events.ndisplay.connect(self._activate_tool, position="last")
+        session.cleanup.callback(self._remove)
+        session.listen(viewer.layers.selection.events.active, self._on_active)
+        session.listen(viewer.dims.events.ndisplay, self._activate_tool, position="last")
         session.shown.connect(self._show_case)
-        view.changed.connect(self._activate_tool)
+        session.listen(view.changed, self._activate_tool)
         self._activate_tool()
         self._show_case()
 
@@ -79,11 +80,8 @@ class Layers:
         self._draw = callback
         self._claim_mouse()
 
-    def close(self) -> None:
+    def _remove(self) -> None:
         self._later.stop()
-        self._viewer.layers.selection.events.active.disconnect(self._on_active)
-        self._viewer.dims.events.ndisplay.disconnect(self._activate_tool)
-        self._view.changed.disconnect(self._activate_tool)
         with self._viewer.layers.batched_update():
             for layer in self:
                 if layer in self._viewer.layers:
@@ -140,10 +138,8 @@ class Layers:
         """napari's brush, its callback `draw`, skips mouse positions. Fills and polygons stay napari's."""
         callbacks = [each for each in self.seeds.mouse_drag_callbacks if each != self._brush]
         if self.seeding.brush_mm:
-            callbacks = [
-                self._brush,
-                *(each for each in callbacks if getattr(each, "__name__", "") != "draw"),
-            ]
+            callbacks = [each for each in callbacks if getattr(each, "__name__", "") != "draw"]
+            callbacks.append(self._brush)
         self.seeds.mouse_drag_callbacks[:] = callbacks
 
     def _brush(self, layer: Layer, event: Any) -> Iterator[None]:

@@ -128,10 +128,6 @@ class Brain(QWidget):
         self._view.show_overlay(self, None if values is None else Overlay(values, whole, colours_of(key)))
         self.legend.show_key(key)
         parts = self._parts.get(record.id) if record else None
-        masks = (
-            {"enhancing": parts.enhancing, "necrosis": parts.necrosis, "oedema": parts.oedema}
-            if parts
-            else {}
-        )
+        masks = {name: getattr(parts, name) for name in ("enhancing", "necrosis", "oedema") if parts}
         volumes = "\n".join(f"{name} {volume_text(mask.volume_ml)} mL" for name, mask in masks.items())
         self.volumes.setText(f"{record.name}:\n{volumes}" if record and parts else "")

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from napari.utils.notifications import show_warning
 from qtpy.QtGui import QAction
-from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
+from qtpy.QtWidgets import QFileDialog, QMenu, QWidget
 
 from napari_sambas.case.case import Case
 from napari_sambas.case.reading import Reading
@@ -44,13 +44,14 @@ class Footer(QWidget):
         self.status = label()
         self.status.setToolTip("The case is saved after every change, in your own data folder")
 
-        cases, self.case_menu = self._menu("Case", "Import masks, and find or copy saved cases")
+        self.case_menu, self.export_menu = QMenu(self), QMenu(self)
+        cases = menu_button("Case", "Import masks, and find or copy saved cases", self.case_menu)
         self.case_menu.addAction("Import masks…", self._import_masks)
         self.case_menu.addAction("Earlier saves of this scan", look_for_saves)
         self.case_menu.addAction("Open a copy…", self._open_copy)
         self.add_export(self.case_menu, "Save a copy", f"case{SUFFIX}", SUFFIX, scan.store.save)
 
-        self.export, self.export_menu = self._menu("Export", "Write the table, masks or meshes")
+        self.export = menu_button("Export", "Write the table, masks or meshes", self.export_menu)
         self.add_export(
             self.export_menu, "Table as CSV", "lesions.csv", ".csv", partial(export_table, scan.study)
         )
@@ -89,10 +90,6 @@ class Footer(QWidget):
                 self._session.export(lambda case: write(case, path), f"Wrote {path.name}.")
 
         return menu.addAction(f"{title}…", ask)
-
-    def _menu(self, title: str, tip: str) -> tuple[QPushButton, QMenu]:
-        menu = QMenu(self)
-        return menu_button(title, tip, menu), menu
 
     def _ask_to_open(self, title: str) -> Path | None:
         text, _ = QFileDialog.getOpenFileName(

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from html import escape
 
 from qtpy.QtCore import QSize, Qt, Signal
@@ -39,6 +40,16 @@ class LesionRows(QTableWidget):
         self.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def fill_row(
+        self, line: int, colour: str, texts: Iterable[str], tips: Iterable[str]
+    ) -> list[QTableWidgetItem]:
+        items = [QTableWidgetItem(text) for text in texts]
+        items[0].setIcon(swatch(colour))
+        for column, (item, tip) in enumerate(zip(items, tips, strict=True)):
+            item.setToolTip(f"<nobr>{escape(tip)}</nobr>")
+            self.setItem(line, column, item)
+        return items
 
     def sizeHint(self) -> QSize:
         # It scrolls by itself, so it never asks for a height that makes the whole dock scroll.
@@ -102,13 +113,8 @@ class LesionTable(LesionRows):
             source,
             "Volume",
         )
-        for column, (text, tip) in enumerate(zip(texts, tips, strict=True)):
-            item = QTableWidgetItem(text)
-            item.setToolTip(f"<nobr>{escape(tip)}</nobr>")
-            if column == 0:
-                item.setIcon(swatch(record.colour))
-            else:
-                item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
-            if column >= 2:
-                item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-            self.setItem(line, column, item)
+        items = self.fill_row(line, record.colour, texts, tips)
+        for item in items[1:]:
+            item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+        for item in items[2:]:
+            item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

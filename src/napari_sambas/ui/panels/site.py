@@ -61,7 +61,7 @@ class SitePanel(QWidget):
         found = identified_site(self._study, record) if record else site_of(self._study)
         chosen = record.site if record else reading.site
         self._follow(chosen or found)
-        sites = [(f"{found.capitalize()} (identified)", ""), *((site.capitalize(), site) for site in SITES)]
+        sites = [(f"{found.capitalize()} (auto)", ""), *((site.capitalize(), site) for site in SITES)]
         show_choices(self.sites, sites, chosen or "")
         self.sites.tooltip = (
             f"The site of {'this lesion' if record else 'the scan'} chooses the window and the priors. "

@@ -11,7 +11,6 @@ from qtpy.QtWidgets import QWidget
 
 from napari_sambas.case.aim import Choice
 from napari_sambas.ui.layers.seeds import BACKGROUND_SEED, LESION_SEED
-from napari_sambas.ui.panels.hint import hint
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.state.view_state import BALL_RANGE_MM, Tool, ViewState
 from napari_sambas.ui.views.images import Images
@@ -129,6 +128,36 @@ class Tools(QWidget):
         with self.ball.changed.blocked():
             self.ball.value = view.ball_mm
         is_slow = self._session.is_busy and not self._delay.isActive()
-        self.hint.setText(hint(self._session, view, is_slow))
+        self.hint.setText(_hint(self._session, view, is_slow))
         if (style := tinted(WARNING if view.is_warning else CALM)) != self.hint.styleSheet():
             self.hint.setStyleSheet(style)
+
+
+def _hint(session: Session, view: ViewState, is_slow: bool) -> str:
+    """What to do next, in one line."""
+    current = session.case.current
+    if view.notice:
+        return view.notice
+    if not session.is_warm:
+        return "Loading the networks…"
+    if is_slow:
+        return "Working…"
+    if view.tool is Tool.NONE:
+        return "Another layer is selected. Press L to draw."
+    if not view.shows_lesions:
+        return "Lesions are hidden. Press H to show them."
+    if view.choice is Choice.NEW:
+        return "The next drag starts a new lesion."
+    if view.tool is not Tool.AXIS:
+        return {
+            Tool.ADD: "Roll the ball over what is missing.",
+            Tool.ERASE: "Roll the ball over what is not lesion.",
+            Tool.SEEDS: "Paint in any view; fill in the main one.",
+        }[view.tool]
+    if current is None:
+        return "Drag across a lesion, from edge to edge."
+    if not current.is_draft:
+        return "Drag across the next lesion, or export."
+    if view.choice is Choice.REFINE:
+        return "Every line now refines the selected lesion."
+    return "Enter confirms. A line across it refines it."

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import ExitStack
+from typing import Any
 
 from qtpy.QtCore import QObject, Signal
 
@@ -44,6 +46,8 @@ class Session(QObject):
         self.scan, self.study = scan, scan.study
         self.is_warm = False
         self.workers = Workers()
+        self.cleanup = ExitStack()
+        """What `close` undoes at its end, the latest first."""
         self._worker, self._exports = self.workers.watch(Worker("edit")), self.workers.watch(Worker("export"))
         self._before_adding: tuple[Record, ...] | None = None
         self._steps: list[Future[str]] = []
@@ -60,6 +64,11 @@ class Session(QObject):
     @property
     def is_idle(self) -> bool:
         return self.workers.is_idle and not self._painted.isActive()
+
+    def listen(self, event: Any, callback: Callable[..., object], **how: str) -> None:
+        """Connect a napari event or a Qt signal until the session closes."""
+        event.connect(callback, **how)
+        self.cleanup.callback(event.disconnect, callback)
 
     def do(self, step: Callable[[Reading], object], announcement: str = "") -> None:
         def take() -> str:
@@ -108,6 +117,7 @@ class Session(QObject):
             report(error)
         self._exports.cancel()
         self.scan.autosave.on_attempt = lambda: None
+        self.cleanup.close()
 
     def _take_snapshot(self) -> None:
         history = self.scan.reading.history

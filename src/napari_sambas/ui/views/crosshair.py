@@ -23,12 +23,10 @@ class Crosshair:
         self._notches = 0.0
         self._moving = False
         self.move_to(view.point)
-        self._events = [
-            pane.model.dims.events[name] for pane in panes for name in ("point", "order", "ndisplay")
-        ]
-        for event in self._events:
-            event.connect(self._on_scroll)
-        view.changed.connect(self._stay_on_scan)
+        for pane in panes:
+            for name in ("point", "order", "ndisplay"):
+                session.listen(pane.model.dims.events[name], self._on_scroll)
+        session.listen(view.changed, self._stay_on_scan)
 
     def move_to(self, index: ArrayLike) -> None:
         self._view.point = np.rint(index).astype(int).clip(0, np.array(self._grid.shape) - 1)
@@ -77,11 +75,6 @@ class Crosshair:
     def zoom_in(self) -> None:
         """Enlarge the main view about the crosshair, to the size of the selected lesion."""
         self._panes[0].centre_on(self._view.point, self._field(self._lesion_size_mm()))
-
-    def close(self) -> None:
-        for event in self._events:
-            event.disconnect(self._on_scroll)
-        self._view.changed.disconnect(self._stay_on_scan)
 
     def _stay_on_scan(self) -> None:
         """napari's slider spans every layer, but past this scan's ends our tools have nothing to draw on."""

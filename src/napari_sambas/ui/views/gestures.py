@@ -48,7 +48,8 @@ class Gestures:
         session.warmed_up.connect(self._warm_up)
         view.changed.connect(self._preview)
         self._merged_moves = QCoreApplication.testAttribute(MERGES_MOVES)
-        view.changed.connect(self._on_tool)
+        session.cleanup.callback(QCoreApplication.setAttribute, MERGES_MOVES, self._merged_moves)
+        session.listen(view.changed, self._on_tool)
 
     def drag(self, pane: Pane, event: Any) -> Iterator[None]:
         self.cancel()
@@ -87,11 +88,6 @@ class Gestures:
     def allow_snap(self, snap: bool) -> None:
         self._snap = snap
         self._preview()
-
-    def close(self) -> None:
-        self.cancel()
-        self._view.changed.disconnect(self._on_tool)
-        QCoreApplication.setAttribute(MERGES_MOVES, self._merged_moves)
 
     def _on_tool(self) -> None:
         # Qt keeps only the last of the moves that queue up. That suits a line, but cuts a stroke's corners.

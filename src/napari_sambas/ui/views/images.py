@@ -10,7 +10,8 @@ from napari.layers import Image
 from qtpy.QtCore import QObject, Signal
 
 from napari_sambas.case.windows import Window
-from napari_sambas.ui.state.scan import CONTRAST, Scan, images_of
+from napari_sambas.ui.state.scan import CONTRAST, images_of
+from napari_sambas.ui.state.session import Session
 
 COPIED = ("gamma", "colormap", "interpolation2d")
 FOLLOWED = ("visible", "contrast_limits", *COPIED)
@@ -21,18 +22,19 @@ WINDOW_PER_PIXEL = 0.004
 class Images(QObject):
     changed = Signal()
 
-    def __init__(self, viewer: Viewer, scan: Scan, copies: Sequence[Image]) -> None:
+    def __init__(self, viewer: Viewer, session: Session, copies: Sequence[Image]) -> None:
         """``copies`` are the side views' layers."""
         super().__init__()
-        self._viewer, self._scan = viewer, scan
-        self._followed = images_of(scan, viewer.layers)
+        self._viewer, self._scan = viewer, session.scan
+        self._followed = images_of(session.scan, viewer.layers)
         self._shown = self._followed[0]
         self._copies = copies
         for copy in copies:
-            copy.scale = scan.study.grid.spacing
+            copy.scale = session.study.grid.spacing
+            session.cleanup.callback(setattr, copy, "data", BLANK)
         for layer in self._followed:
             for name in FOLLOWED:
-                layer.events[name].connect(self._follow)
+                session.listen(layer.events[name], self._follow)
         self._follow()
 
     @property
@@ -95,13 +97,6 @@ class Images(QObject):
         width = (start[1] - start[0]) * np.exp(WINDOW_PER_PIXEL * right)
         level = (start[0] + start[1]) / 2 + (start[1] - start[0]) * WINDOW_PER_PIXEL * down
         self.limits = (level - width / 2, level + width / 2)
-
-    def close(self) -> None:
-        for layer in self._followed:
-            for name in FOLLOWED:
-                layer.events[name].disconnect(self._follow)
-        for copy in self._copies:
-            copy.data = BLANK
 
     def _follow(self) -> None:
         visible = [layer for layer in self._viewer.layers if layer in self._followed and layer.visible]

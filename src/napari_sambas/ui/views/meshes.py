@@ -36,7 +36,8 @@ class Meshes:
         self._in_3d_view = model.layers[0]
         self._in_3d_view.data = SPECK
         session.shown.connect(self._request)
-        viewer.dims.events.ndisplay.connect(self._on_ndisplay)
+        session.listen(viewer.dims.events.ndisplay, self._on_ndisplay)
+        session.cleanup.callback(setattr, self._in_3d_view, "data", SPECK)
         self._on_ndisplay()
         # The first mesh starts the thread and loads libraries, which would hold up the first lesion.
         self._worker.run(lambda: fit_mesh(Mask.of(session.study.grid, np.ones((1, 1, 1), bool))))
@@ -46,10 +47,6 @@ class Meshes:
         """Show all lesions in the 3D view."""
         if len(self._in_viewer.vertices):
             self.model.fit_to_view(margin=1 - FILLED_SHARE)
-
-    def close(self) -> None:
-        self._viewer.dims.events.ndisplay.disconnect(self._on_ndisplay)
-        self._in_3d_view.data = SPECK
 
     def _on_ndisplay(self) -> None:
         self._in_viewer.visible = self._viewer.dims.ndisplay == 3
