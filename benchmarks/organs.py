@@ -28,6 +28,7 @@ from napari_sambas.segmentation.api import solve
 from napari_sambas.segmentation.sites.identify import site_at, site_of
 from napari_sambas.training.cases import Case, find_cases
 from napari_sambas.training.examples.places import places_in
+from napari_sambas.training.examples.sources import LUNG_HU
 from napari_sambas.training.scores import dice
 from napari_sambas.training.simulated_axes import long_axis
 
@@ -118,7 +119,8 @@ def pasted(case: Case, chest: Study, places: np.ndarray) -> list[tuple[Study, Ma
 
 def nodules(data: Path) -> Iterator[list[tuple[Study, Mask]]]:
     chest = sambas.open_study(data / "ct/whole/chest.nii.gz")
-    places, rng = places_in(chest.reference).unseen_lung, np.random.default_rng(0)
+    lung, rng = places_in(chest.reference, None, LUNG_HU), np.random.default_rng(0)
+    places = lung.points[lung.depth_mm > 6]
     for case in find_cases(data / "ct/val"):
         yield pasted(case, chest, rng.choice(places, 40))
 
@@ -141,7 +143,7 @@ def report_nodules(data: Path) -> None:
             long_error = abs(measure(masks[1]).long_axis_mm - measure(truths[1]).long_axis_mm)
             row.append([*map(dice, masks, truths), long_error])
         scores.append(row)
-    print(f"\n{len(scores)} val nodules at places never used in training; site lung at {sum(in_lung)}")
+    print(f"\n{len(scores)} val nodules in the chest; site lung at {sum(in_lung)}")
     print(f"  {'Mean Dice, one axis':<22}{'crop':>8}{'chest':>8}{'change':>8}{'long axis error, mm':>22}")
     for name, (crop, whole, error) in zip(methods, np.mean(scores, axis=0), strict=True):
         print(f"  {name:<22}{crop:8.3f}{whole:8.3f}{whole - crop:+8.3f}{error:22.1f}")
