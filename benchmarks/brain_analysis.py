@@ -23,11 +23,11 @@ import numpy as np
 import napari_sambas as sambas
 from napari_sambas.anatomy.brain import prepare_brain
 from napari_sambas.anatomy.parts import split_parts
-from napari_sambas.anatomy.regrid import regrid
 from napari_sambas.anatomy.tissues import atlas_tissues
 from napari_sambas.core.maps import Maps, Tissue
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import regrid
 from napari_sambas.io.nifti import NiftiSource
 from napari_sambas.sample.clinical import with_skull, with_thick_slices
 from napari_sambas.sample.generator import generate

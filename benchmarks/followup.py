@@ -20,7 +20,6 @@ import numpy as np
 from followup_pairs import chest_with, later_scan
 
 from napari_sambas.anatomy.brain import map_brain
-from napari_sambas.anatomy.regrid import regrid
 from napari_sambas.case.aim import Choice
 from napari_sambas.case.reading import Reading
 from napari_sambas.core.axis import Axis
@@ -30,6 +29,7 @@ from napari_sambas.followup.comparison import compare
 from napari_sambas.followup.finding.alignment import LEAST_AGREEMENT, align
 from napari_sambas.followup.steps import choose_criteria
 from napari_sambas.followup.visit import Visit
+from napari_sambas.imaging.regrid import regrid
 from napari_sambas.io.open import open_study
 from napari_sambas.segmentation.api import segment
 from napari_sambas.training.cases import find_cases

@@ -9,11 +9,11 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from napari_sambas.anatomy.regrid import isotropic, moved, regrid
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import isotropic, moved, regrid
 from napari_sambas.io.open import open_study
 from napari_sambas.sample.clinical import with_thick_slices
 from napari_sambas.sample.fields import coordinates, ripples

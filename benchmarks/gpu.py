@@ -15,11 +15,11 @@ import torch
 
 import napari_sambas as sambas
 from napari_sambas.core.mask import bounding_box
+from napari_sambas.imaging.overlap import dice
 from napari_sambas.models import device
 from napari_sambas.models.brain import label_brain
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.evaluation import timed
-from napari_sambas.training.scores import dice
 from napari_sambas.training.trials import Conditions, trials
 
 

@@ -22,6 +22,7 @@ from napari_sambas.core.measures import measure
 from napari_sambas.core.request import Request
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.overlap import dice
 from napari_sambas.io.masks import read_masks
 from napari_sambas.io.tables import read_table
 from napari_sambas.segmentation.api import solve
@@ -29,7 +30,6 @@ from napari_sambas.segmentation.sites.identify import site_at, site_of
 from napari_sambas.training.cases import Case, find_cases
 from napari_sambas.training.examples.places import places_in
 from napari_sambas.training.examples.sources import LUNG_HU
-from napari_sambas.training.scores import dice
 from napari_sambas.training.simulated_axes import long_axis
 
 AXIS_LENGTHS_MM = (10, 20)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_sambas.anatomy.regrid import regrid
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import regrid
 from napari_sambas.sample.generator import Sample, generate
 
 # 1.5 mm, with a slice at the height of the sample's axes.

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import napari_sambas as sambas
+from napari_sambas.anatomy import maps_cache
 from napari_sambas.cli.app import app
-from napari_sambas.io import maps_cache
 
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")

@@ -12,9 +12,10 @@ from typing import Any
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.study import Study
+from napari_sambas.imaging.overlap import dice
 from napari_sambas.training.examples.sources import cases_of
 from napari_sambas.training.recipe import read_recipe
-from napari_sambas.training.scores import dice, slice_index
+from napari_sambas.training.scores import slice_index
 from napari_sambas.training.simulated_axes import slice_of
 from napari_sambas.training.trials import Conditions, Trial, trials
 

@@ -1,3 +1,4 @@
+from .anatomy.maps_cache import analyze as analyze
 from .core.axis import Axis as Axis
 from .core.errors import InputError as InputError
 from .core.errors import InputWarning as InputWarning
@@ -6,7 +7,6 @@ from .core.lesion import Outline as Outline
 from .core.maps import Maps as Maps
 from .core.stroke import Stroke as Stroke
 from .core.study import Study as Study
-from .io.maps_cache import analyze as analyze
 from .io.open import open_study as open_study
 from .segmentation.api import outline as outline
 from .segmentation.api import segment as segment

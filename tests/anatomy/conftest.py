@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import napari_sambas as sambas
-from napari_sambas.io import maps_cache
+from napari_sambas.anatomy import maps_cache
 from napari_sambas.io.nifti import read_volume
 from napari_sambas.training.cases import find_cases
 

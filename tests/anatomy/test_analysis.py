@@ -5,8 +5,8 @@ import pytest
 from phantoms import dice
 
 import napari_sambas as sambas
-from napari_sambas.anatomy.regrid import regrid
 from napari_sambas.core.maps import Tissue
+from napari_sambas.imaging.regrid import regrid
 from napari_sambas.sample.clinical import with_skull, with_thick_slices
 
 

@@ -6,8 +6,8 @@ from phantoms import centred_grid, dice, ellipsoid, scan_of
 
 import napari_sambas as sambas
 from napari_sambas.anatomy.brain import prepare_brain, why_not_brain
-from napari_sambas.anatomy.regrid import moved, regrid
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import moved, regrid
 from napari_sambas.sample.clinical import with_skull, with_thick_slices
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import napari_sambas as sambas
-from napari_sambas.anatomy.regrid import moved
+from napari_sambas.anatomy import maps_cache
 from napari_sambas.core.volume import Volume
-from napari_sambas.io import maps_cache
+from napari_sambas.imaging.regrid import moved
 from napari_sambas.models import brain
 
 

@@ -5,9 +5,9 @@ from phantoms import centred_grid, ellipsoid, scan_of
 from scipy.spatial.transform import Rotation
 
 import napari_sambas as sambas
-from napari_sambas.anatomy.registration import aligned, rigid_pose
-from napari_sambas.anatomy.regrid import moved, regrid
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.registration import aligned, rigid_pose
+from napari_sambas.imaging.regrid import moved, regrid
 from napari_sambas.sample.clinical import with_thick_slices
 
 

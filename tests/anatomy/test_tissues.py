@@ -3,10 +3,10 @@ import pytest
 from phantoms import dice
 
 from napari_sambas.anatomy.brain import classify_tissues, prepare_brain
-from napari_sambas.anatomy.regrid import regrid
 from napari_sambas.anatomy.tissues import atlas_tissues
 from napari_sambas.core.maps import OEDEMA, Tissue
 from napari_sambas.core.study import Study
+from napari_sambas.imaging.regrid import regrid
 from napari_sambas.sample.generator import Visit, generate
 
 

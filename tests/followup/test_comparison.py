@@ -5,7 +5,6 @@ import pytest
 from nibabel.affines import apply_affine, from_matvec
 from visits import CENTRES, MOVE, RADII, axis, scan
 
-from napari_sambas.anatomy.regrid import moved
 from napari_sambas.case.reading import Reading
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.maps import ENHANCING, Maps
@@ -16,6 +15,7 @@ from napari_sambas.followup.comparison import OTHER_PATIENT, POOR, OtherPatientE
 from napari_sambas.followup.finding.alignment import align
 from napari_sambas.followup.finding.proposal import ABSENT, CORRECTED, FAINT, OUTSIDE, THIN
 from napari_sambas.followup.visit import Visit
+from napari_sambas.imaging.regrid import moved
 from napari_sambas.io.open import open_study
 
 

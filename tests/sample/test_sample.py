@@ -6,7 +6,7 @@ from nibabel.affines import apply_affine
 from phantoms import dice
 
 import napari_sambas as sambas
-from napari_sambas.anatomy.regrid import regrid
+from napari_sambas.imaging.regrid import regrid
 from napari_sambas.sample import brain, generator
 from napari_sambas.sample.brain import LARGE_LESION_AXIS, SMALL_LESION_AXIS
 from napari_sambas.sample.generator import Visit, generate

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 import napari_sambas as sambas
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.overlap import dice as mask_dice
 from napari_sambas.io.nifti import NiftiSource
-from napari_sambas.training.scores import dice as mask_dice
 from napari_sambas.training.scores import enclosed_voxels, slice_index
 from napari_sambas.training.simulated_axes import six_axes, slice_of
 

@@ -12,13 +12,13 @@ from napari_sambas.core.acquisition import Acquisition
 from napari_sambas.core.density import Density, density_of
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.request import Request
+from napari_sambas.imaging.overlap import dice
 from napari_sambas.io.open import study_from_array
 from napari_sambas.io.tables import read_table
 from napari_sambas.sample.ct import AXES, sample_file
 from napari_sambas.sample.torso import generate
 from napari_sambas.segmentation.api import solve
 from napari_sambas.segmentation.sites.identify import site_at, site_of
-from napari_sambas.training.scores import dice
 
 COARSE = centred_grid((128, 100, 50), (3, 3, 4))
 

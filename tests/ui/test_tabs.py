@@ -10,9 +10,9 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from ui.hands import choose, pause, pick, wait_until
 
+from napari_sambas.anatomy import maps_cache
 from napari_sambas.core.maps import Maps
 from napari_sambas.core.volume import Volume
-from napari_sambas.io import maps_cache
 from napari_sambas.models.files import SHIPPED
 
 ON_LEFT = ((-30, 0, 0), (-10, 0, 0))

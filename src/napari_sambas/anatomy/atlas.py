@@ -1,22 +1,22 @@
-"""The ICBM152 2009a average brain (Fonov et al. 2011), from the files that nilearn ships."""
+"""The ICBM152 2009a average brain (Fonov et al. 2011). Its notice is in the folder ``icbm152``."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.metadata import distribution
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from napari_sambas.anatomy.morphology import filled
-from napari_sambas.anatomy.regrid import shrunk
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask, bounding_box
 from napari_sambas.core.pieces import largest_piece
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import holes_filled
+from napari_sambas.imaging.regrid import shrunk
 
 # Atlas positions on the right; the atlas is symmetric.
 _IN_VENTRICLES = [(6, 14, 8), (10, -10, 24), (26, -42, 10), (0, -14, 0), (0, -44, -32)]
@@ -43,7 +43,7 @@ class Atlas:
     @cached_property
     def brain(self) -> np.ndarray:
         """The brain with the fluid in and on it."""
-        return filled(largest_piece(self.t1 > 0.15))
+        return holes_filled(largest_piece(self.t1 > 0.15))
 
     @cached_property
     def fluid(self) -> np.ndarray:
@@ -72,7 +72,5 @@ def read_atlas(spacing_mm: float = 1) -> Atlas:
 
 
 def _read(kind: str) -> Volume:
-    # Importing nilearn, for its own loaders, takes longer than the tissue analysis.
-    name = f"nilearn/datasets/data/mni_icbm152_{kind}_tal_nlin_sym_09a_converted.nii.gz"
-    image = nib.Nifti1Image.from_filename(str(distribution("nilearn").locate_file(name)))
+    image = nib.Nifti1Image.from_filename(Path(__file__).with_name("icbm152") / f"{kind}.nii.gz")
     return Volume(np.asarray(image.dataobj), Grid(image.shape, image.affine)).in_reading_order()

@@ -13,10 +13,10 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from napari_sambas.anatomy.atlas import coarse_atlas
-from napari_sambas.anatomy.registration import Level
-from napari_sambas.anatomy.regrid import moved, regrid, widened
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.registration import Level
+from napari_sambas.imaging.regrid import moved, regrid, widened
 
 _ATLAS_MIDDLE = np.array([0, -20, 12])
 _USUAL_SIZE = 0.92

@@ -11,8 +11,6 @@ import numpy as np
 from napari_sambas.anatomy.atlas_fit import AtlasFit
 from napari_sambas.anatomy.findings import findings_on
 from napari_sambas.anatomy.head import Head, as_magnitude, find_head
-from napari_sambas.anatomy.morphology import closed, filled, opened
-from napari_sambas.anatomy.regrid import isotropic, regrid, shrunk
 from napari_sambas.anatomy.tissue_rules import with_rules
 from napari_sambas.anatomy.tissues import healthy_tissues
 from napari_sambas.core.errors import InputError
@@ -21,6 +19,8 @@ from napari_sambas.core.maps import Maps, Progress, Tissue
 from napari_sambas.core.mask import bounding_box
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import closed, holes_filled, opened
+from napari_sambas.imaging.regrid import isotropic, regrid, shrunk
 
 _STAGES = ("Finding the brain", "Preparing the images", "Finding tumour", "Classifying tissues", "Finishing")
 
@@ -117,7 +117,7 @@ def _head_of(study: Study, between_steps: Callable[[], None]) -> Head:
 def _outline_of(images: list[np.ndarray], roughly: np.ndarray) -> np.ndarray:
     """A bare brain to the voxel: resampling and noise leave faint values around it."""
     bright = np.logical_or.reduce([image > 0.1 * np.median(image[roughly][::11]) for image in images])
-    return filled(bright)
+    return holes_filled(bright)
 
 
 def _completed(image: np.ndarray, mask: np.ndarray) -> np.ndarray:

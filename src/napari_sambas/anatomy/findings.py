@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from napari_sambas.anatomy.regrid import regrid
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.maps import ENHANCING, NECROSIS, OEDEMA
 from napari_sambas.core.mask import bounding_box
 from napari_sambas.core.pieces import pieces_with
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import regrid
 
 SMALLEST_FINDING_MM3 = 200
 SMALLEST_CORE_MM3 = 30

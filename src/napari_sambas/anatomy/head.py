@@ -11,12 +11,12 @@ from scipy import ndimage
 from napari_sambas.anatomy.atlas import coarse_atlas
 from napari_sambas.anatomy.atlas_fit import AtlasFit, fit_atlas
 from napari_sambas.anatomy.likeness import likeness
-from napari_sambas.anatomy.morphology import grown
-from napari_sambas.anatomy.regrid import isotropic, regrid, shrunk
 from napari_sambas.anatomy.skull import body_of, brain_under_skull, has_skull
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import dilated
+from napari_sambas.imaging.regrid import isotropic, regrid, shrunk
 
 THICKEST_SLICE_MM = 10
 COARSEST_PIXEL_MM = 2.9
@@ -43,7 +43,7 @@ class Head:
         """A field that is above one half in the brain, and the atlas fitted to that."""
         grid, fit = self.images[0].grid, self.fit
         if not self.skull:
-            return Volume(grown(self.body, 1).astype(np.float32), grid), fit
+            return Volume(dilated(self.body, 1).astype(np.float32), grid), fit
         arrays, expected = [image.array for image in self.images], coarse_atlas().brain
         rough = brain_under_skull(arrays, fit.on(grid, expected), doubt_mm=10)
         between_steps()

@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from napari_sambas.anatomy.atlas import coarse_atlas
 from napari_sambas.anatomy.atlas_fit import AtlasFit
-from napari_sambas.anatomy.morphology import eroded, grown
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import dilated, eroded
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def likeness(image: Volume, fit: AtlasFit) -> Likeness:
     dark = values < 0.6
     return Likeness(
         match=float((tissues @ effects).std()),
-        enclosed=float((grown(dark, 3) & grown(~dark, 3))[surface].mean()),
+        enclosed=float((dilated(dark, 3) & dilated(~dark, 3))[surface].mean()),
         skew=float((high + low - 2 * middle) / (high - low)),
         white=float(effects[1]),
         glare=float(np.percentile(values[inner], 97)),

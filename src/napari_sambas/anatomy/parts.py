@@ -10,13 +10,13 @@ import numpy as np
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from napari_sambas.anatomy.morphology import grown
 from napari_sambas.core.grid import Box
 from napari_sambas.core.maps import ENHANCING, NECROSIS, OEDEMA, Maps, Tissue
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.parts import Parts, parts_volume
 from napari_sambas.core.pieces import TOUCHING
 from napari_sambas.core.study import Study
+from napari_sambas.imaging.morphology import dilated
 
 __all__ = ["enhancing_part", "parts_volume", "split_parts"]
 
@@ -78,7 +78,7 @@ def _oedema_of(maps: Maps, masks: Sequence[Mask]) -> list[Mask]:
     owners = np.zeros(cells.shape, np.int32)
     for number, mask in reversed(list(enumerate(masks, start=1))):
         owners[cells.of(mask)] = number
-    core_cells, rim = cells.any(core), grown(owners > 0, 1)
+    core_cells, rim = cells.any(core), dilated(owners > 0, 1)
     pieces, count = ndimage.label(core_cells, TOUCHING)
     covered = np.bincount(pieces[owners > 0], minlength=count + 1) / np.bincount(pieces.ravel()).clip(1)
     # What is left of a finding is a rival for the oedema, unless it is only the fringe of a lesion.

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from napari_sambas.anatomy.morphology import closed, eroded, filled, grown, opened
 from napari_sambas.core.pieces import largest_piece
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import closed, dilated, eroded, holes_filled, opened
 
 LARGE_BRAIN_ML = 1800
 LARGEST_BRAIN_ML = 2200
@@ -19,7 +19,7 @@ LARGEST_BRAIN_ML = 2200
 def body_of(image: np.ndarray) -> np.ndarray:
     """The head, or the bare brain, without the air around it."""
     bright = image[image > image.mean()]
-    return filled(largest_piece(closed(image > 0.25 * np.median(bright), 2)))
+    return holes_filled(largest_piece(closed(image > 0.25 * np.median(bright), 2)))
 
 
 def has_skull(image: Volume, body: np.ndarray) -> bool:
@@ -45,14 +45,14 @@ def has_skull(image: Volume, body: np.ndarray) -> bool:
 
 def brain_under_skull(images: Sequence[np.ndarray], expected: np.ndarray, doubt_mm: int) -> np.ndarray:
     """The brain's edge is the darkest surface within ``doubt_mm`` of where the atlas expects it."""
-    sure, possible = eroded(expected, doubt_mm // 2), grown(expected, doubt_mm // 2)
+    sure, possible = eroded(expected, doubt_mm // 2), dilated(expected, doubt_mm // 2)
     # Fluid is bright in some contrasts, bone in none.
     scaled = [image / _level_near(image, sure) for image in images]
     brightness = np.minimum(np.maximum.reduce(scaled), 1)
     seeds = np.where(possible, sure.astype(np.uint8), np.uint8(2))
-    basin = watershed(-brightness, seeds, mask=grown(possible & ~sure, 1)) == 1
+    basin = watershed(-brightness, seeds, mask=dilated(possible & ~sure, 1)) == 1
     brain = largest_piece(opened(sure | (basin & (brightness > 0.4)), 2))
-    return filled(closed(brain, 3))
+    return holes_filled(closed(brain, 3))
 
 
 def _level_near(image: np.ndarray, brain: np.ndarray) -> np.ndarray:

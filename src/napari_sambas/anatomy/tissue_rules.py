@@ -12,10 +12,10 @@ from scipy import ndimage
 
 from napari_sambas.anatomy.atlas import coarse_atlas
 from napari_sambas.anatomy.atlas_fit import AtlasFit
-from napari_sambas.anatomy.morphology import eroded, filled, grown, opened
 from napari_sambas.core.maps import OEDEMA, Tissue
 from napari_sambas.core.pieces import TOUCHING, pieces_with
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import dilated, eroded, holes_filled, opened
 
 SHORTEST_VESSEL_MM = 12
 
@@ -38,8 +38,8 @@ def with_rules(
 
     enhancing = _enhancing(scores) & brain
     wet = _clear_fluid(scores) & brain
-    disease = (filled(_disease(scores, enhancing, brain)) & brain & ~wet) | (findings > 0)
-    near_core = grown((findings > 0) & (findings != OEDEMA), 2)
+    disease = (holes_filled(_disease(scores, enhancing, brain)) & brain & ~wet) | (findings > 0)
+    near_core = dilated((findings > 0) & (findings != OEDEMA), 2)
     between_steps()
 
     expected = fit.on(healthy.grid, atlas.ventricles)
@@ -49,7 +49,7 @@ def with_rules(
     between_steps()
 
     if enhancing.any():
-        candidates = enhancing & ~grown(disease, 3) & ~_suspect(scores, enhancing, brain)
+        candidates = enhancing & ~dilated(disease, 3) & ~_suspect(scores, enhancing, brain)
         between_steps()
         tissues[_vessels(scores["T1c"], candidates)] = Tissue.VESSEL
     tissues[disease] = Tissue.DISEASE
@@ -73,14 +73,14 @@ def _enhancing(scores: Mapping[str, np.ndarray]) -> np.ndarray:
 def _disease(scores: Mapping[str, np.ndarray], enhancing: np.ndarray, brain: np.ndarray) -> np.ndarray:
     """Thick regions that are bright on FLAIR, and what enhances in them or is too thick for a vessel."""
     inner = eroded(np.pad(brain, 1), 4)[1:-1, 1:-1, 1:-1]
-    masses = grown(eroded(enhancing, 3) & eroded(inner, 4), 4) & enhancing
+    masses = dilated(eroded(enhancing, 3) & eroded(inner, 4), 4) & enhancing
     if "FLAIR" not in scores:
         return masses
     bright = (ndimage.uniform_filter(scores["FLAIR"], 3) > 2.2) & (scores.get("T2", 1) > 0) & brain
     abnormal = opened(bright | enhancing, 2)
     # The venous sinuses are as thick, but flowing blood is dark on FLAIR.
     masses = pieces_with(masses, opened(scores["FLAIR"] > 1, 2))
-    return masses | pieces_with(abnormal, eroded(bright, 2) & inner, at_least=100) & grown(bright, 4)
+    return masses | pieces_with(abnormal, eroded(bright, 2) & inner, at_least=100) & dilated(bright, 4)
 
 
 def _clear_fluid(scores: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -91,19 +91,19 @@ def _clear_fluid(scores: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def _ventricles(fluid: np.ndarray, expected: np.ndarray, brain: np.ndarray) -> np.ndarray:
     """Pools of fluid that lie mostly at the atlas' ventricles. Sulci are too narrow to count."""
-    pools = opened(fluid, 1) & grown(expected, 10) & eroded(brain, 8)
+    pools = opened(fluid, 1) & dilated(expected, 10) & eroded(brain, 8)
     numbered, count = ndimage.label(pools)
     sizes = np.bincount(numbered[pools], minlength=count + 1)
-    close = np.bincount(numbered[pools & grown(expected, 3)], minlength=count + 1)
-    return grown(((sizes > 50) & (close > 0.3 * sizes))[numbered], 1) & fluid
+    close = np.bincount(numbered[pools & dilated(expected, 3)], minlength=count + 1)
+    return dilated(((sizes > 50) & (close > 0.3 * sizes))[numbered], 1) & fluid
 
 
 def _suspect(scores: Mapping[str, np.ndarray], enhancing: np.ndarray, brain: np.ndarray) -> np.ndarray:
     """Where tubes are more likely tumour: among much else that enhances, or in tissue bright on FLAIR."""
     crowded = ndimage.uniform_filter(enhancing.astype(np.float32), 13) > 0.22
-    suspect = grown(crowded & eroded(brain, 7), 6) | grown(eroded(enhancing, 4), 6)
+    suspect = dilated(crowded & eroded(brain, 7), 6) | dilated(eroded(enhancing, 4), 6)
     if "FLAIR" in scores:
-        suspect |= grown(ndimage.uniform_filter(np.maximum(scores["FLAIR"], -1), 5) > 1.2, 2)
+        suspect |= dilated(ndimage.uniform_filter(np.maximum(scores["FLAIR"], -1), 5) > 1.2, 2)
     return suspect
 
 
@@ -115,7 +115,7 @@ def _vessels(image: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         # From the most negative: a tube falls off in two directions, and hardly along the third.
         steep, less, along = np.linalg.eigvalsh(_curvatures(image, at, reach)).T
         tubes[at] |= (less < 0.35 * steep) & (np.abs(along) < 0.6 * np.abs(less)) & (less < -2)
-    numbered, _ = ndimage.label(grown(tubes, 1) & candidates, TOUCHING)
+    numbered, _ = ndimage.label(dilated(tubes, 1) & candidates, TOUCHING)
     lengths = [
         np.linalg.norm([part.stop - part.start for part in box]) for box in ndimage.find_objects(numbered)
     ]

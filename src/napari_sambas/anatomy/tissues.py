@@ -15,10 +15,10 @@ from scipy import ndimage
 
 from napari_sambas.anatomy.atlas import coarse_atlas
 from napari_sambas.anatomy.atlas_fit import AtlasFit
-from napari_sambas.anatomy.morphology import eroded
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.maps import Tissue
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import eroded
 
 CLASSES = np.array([Tissue.CSF, Tissue.GREY, Tissue.WHITE], np.uint8)
 

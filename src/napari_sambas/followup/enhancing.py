@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import find_contours
 
 from napari_sambas.core.axis import Axis, as_point
 from napari_sambas.core.grid import PLANES, Grid, Plane
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.measures import Measures, chords
 from napari_sambas.followup.visit import Basis, Measured
+from napari_sambas.imaging.morphology import IN_SLICE, holes_filled
+from napari_sambas.imaging.outlines import slice_outlines
 from napari_sambas.response.sizes import GONE, Size
 
 SPECK_MM2 = 12.0
@@ -49,11 +50,9 @@ def slices_of(mask: Mask, plane: Plane) -> int:
 
 def outlines_at(mask: Mask, axis: Axis) -> list[np.ndarray]:
     """Closed lines round the mask on the slice of one of its axes, in RAS."""
-    mask = _stacked(mask, axis.plane)
-    grid = mask.grid.crop(mask.box)
-    at = round(grid.to_index(axis.midpoint)[0])
-    lines = find_contours(np.pad(mask.voxels[at], 1), 0.5)
-    return [grid.to_world(np.insert(line - 1, 0, at, axis=1)) for line in lines]
+    across = PLANES.index(axis.plane)
+    lines = slice_outlines(mask, across, round(mask.grid.to_index(axis.midpoint)[across]))
+    return [mask.grid.to_world(line) for line in lines]
 
 
 def _stacked(mask: Mask, plane: Plane) -> Mask:
@@ -65,9 +64,7 @@ def _stacked(mask: Mask, plane: Plane) -> Mask:
 
 def _cavities(mask: Mask) -> tuple[Mask, np.ndarray]:
     """The mask with its specks filled, and the holes that are left on its slices."""
-    in_plane = np.zeros((3, 3, 3), bool)
-    in_plane[1] = ndimage.generate_binary_structure(2, 1)
-    holes, _ = ndimage.label(ndimage.binary_fill_holes(mask.voxels, in_plane) & ~mask.voxels, in_plane)
+    holes, _ = ndimage.label(holes_filled(mask.voxels) & ~mask.voxels, IN_SLICE)
     is_speck = (np.bincount(holes.ravel()) * np.prod(mask.grid.spacing[1:]) <= SPECK_MM2)[holes]
     return Mask(mask.grid, mask.box, mask.voxels | (is_speck & (holes > 0))), (holes > 0) & ~is_speck
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.study import Study
+from napari_sambas.imaging.placement import placed, sampled, union
 from napari_sambas.io.dicom.files import is_dicom
 from napari_sambas.io.finding import NamedMask, Pieces
 from napari_sambas.io.images.notes import warn
@@ -13,7 +14,6 @@ from napari_sambas.io.nifti.header import mark_of
 from napari_sambas.io.nifti.labels import read_labels
 from napari_sambas.io.nifti.names import is_nifti_file, role_of
 from napari_sambas.io.open import existing
-from napari_sambas.io.placement import placed, sampled, union
 from napari_sambas.io.separating import separated
 
 __all__ = ["NamedMask", "holds_masks", "read_masks"]

@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.pieces import TOUCHING
+from napari_sambas.imaging.placement import union
 from napari_sambas.io.finding import NamedMask
-from napari_sambas.io.placement import union
 
 SMALLEST_LESION_ML = 0.05
 WIDEST_CRACK_MM = 2.5

@@ -8,10 +8,10 @@ import numpy as np
 from nibabel.affines import from_matvec
 from scipy import ndimage
 
-from napari_sambas.anatomy.regrid import isotropic, regrid, widened
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import isotropic, regrid, widened
 from napari_sambas.sample.fields import above, coordinates, ripples
 
 # Outwards from the brain: bone, marrow, bone, scalp, air. Signals are relative to the brain's.

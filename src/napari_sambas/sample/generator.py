@@ -11,11 +11,11 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from napari_sambas.anatomy.regrid import moved, regrid
 from napari_sambas.core.axis import Point
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.maps import ENHANCING, NECROSIS, OEDEMA, Tissue
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import moved, regrid
 from napari_sambas.sample.fields import ripples
 from napari_sambas.sample.head import Head, grow_head
 from napari_sambas.sample.tumour import Growth, Tumour

@@ -11,10 +11,10 @@ from scipy import ndimage
 from torch.nn import functional
 
 from napari_sambas.anatomy.atlas import Atlas, coarse_atlas, read_atlas
-from napari_sambas.anatomy.regrid import moved, regrid
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.maps import Tissue
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import moved, regrid
 from napari_sambas.sample.fields import above, coordinates, ripples
 from napari_sambas.sample.tumour import Tumour
 

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from skimage.graph import MCP_Geometric
 
-from napari_sambas.anatomy.regrid import regrid, shrunk
 from napari_sambas.core.axis import Point
 from napari_sambas.core.grid import Box, Grid
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import regrid, shrunk
 from napari_sambas.sample.fields import above, coordinates, ripples
 
 # The lattice on which a tumour's shape is drawn, in units of its radius, so that it grows without changing.

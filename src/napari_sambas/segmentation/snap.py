@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import find_contours
 
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES
 from napari_sambas.core.maps import ENHANCING, NECROSIS, Maps
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.request import Request
+from napari_sambas.imaging.outlines import slice_outlines
 
 NEAR_MM = 1.5
 NEAR_PIXELS = 1.5
@@ -35,14 +35,11 @@ def snapped_finding(request: Request) -> Mask | None:
 def voxel_outlines(mask: Mask, axis: Axis) -> list[np.ndarray]:
     """Contours along the edges of the mask's voxels on the axis' slice: visibly coarser than a live one."""
     across = PLANES.index(axis.plane)
-    index, box = mask.grid.to_index(axis.midpoint)[across], Mask.at(mask.grid, axis.midpoint).box[across]
-    section = mask.within((*mask.box[:across], box, *mask.box[across + 1 :])).squeeze(across)
-    if not section.any():
-        return []
-    fine = np.pad(section, 1).repeat(EDGE_SUBDIVISIONS, axis=0).repeat(EDGE_SUBDIVISIONS, axis=1)
-    corner = np.delete([part.start for part in mask.box], across)
-    lines = (corner + (line + 0.5) / EDGE_SUBDIVISIONS - 1.5 for line in find_contours(fine, 0.5))
-    return [mask.grid.to_world(np.insert(line, across, index, axis=1)) for line in lines]
+    index = Mask.at(mask.grid, axis.midpoint).box[across].start
+    lines = [mask.grid.to_world(line) for line in slice_outlines(mask, across, index, EDGE_SUBDIVISIONS)]
+    # An axis may lie anywhere within its slice's thickness.
+    normal = mask.grid.normal(axis.plane)
+    return [line + normal * ((axis.midpoint - line[0]) @ normal) for line in lines]
 
 
 def _findings_of(maps: Maps) -> list[Mask]:

@@ -18,8 +18,9 @@ from napari_sambas.core.maps import Maps
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.site import Site
 from napari_sambas.core.stroke import Stroke
+from napari_sambas.imaging.overlap import dice
 from napari_sambas.training.cases import SMALLEST_LESION_MM3
-from napari_sambas.training.scores import dice, enclosed_voxels, slice_index
+from napari_sambas.training.scores import enclosed_voxels, slice_index
 from napari_sambas.training.simulated_axes import slice_of
 from napari_sambas.training.simulated_strokes import corrective_stroke
 from napari_sambas.training.trials import Conditions, LabelledCase, Trial, trials

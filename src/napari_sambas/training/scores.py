@@ -11,11 +11,6 @@ from napari_sambas.core.lesion import Outline
 from napari_sambas.core.mask import Mask
 
 
-def dice(result: Mask, truth: Mask) -> float:
-    total = result.count + truth.count
-    return 2 * (result & truth).count / total if total else 1.0
-
-
 def hd95_mm(result: Mask, truth: Mask) -> float:
     """The 95th percentile of the Hausdorff distance. With one mask empty, the diagonal of the other's box."""
     # MONAI takes seconds to import, which those who want only Dice should not pay.

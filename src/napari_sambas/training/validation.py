@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from napari_sambas.imaging.overlap import dice
 from napari_sambas.models.catalogue import weights_bytes
 from napari_sambas.models.files import Name, weights_file
 from napari_sambas.models.unet import UNet
 from napari_sambas.segmentation.api import outline, segment
-from napari_sambas.training.scores import dice, enclosed_voxels, slice_index
+from napari_sambas.training.scores import enclosed_voxels, slice_index
 from napari_sambas.training.simulated_axes import slice_of
 from napari_sambas.training.trials import Trial
 

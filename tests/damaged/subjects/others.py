@@ -73,9 +73,9 @@ def dataset_json(folder):
 
 
 def maps_cache(folder):
+    from napari_sambas.anatomy import maps_cache
     from napari_sambas.core.maps import Maps
     from napari_sambas.core.volume import Volume
-    from napari_sambas.io import maps_cache
 
     study = open_study(write_nifti(folder / "t1c.nii", VALUES, GRID))
     maps = Maps(

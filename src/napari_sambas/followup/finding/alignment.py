@@ -8,11 +8,11 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 
-from napari_sambas.anatomy.registration import SAME_PLACE, Level
-from napari_sambas.anatomy.regrid import isotropic, moved, regrid, shrunk
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.registration import SAME_PLACE, Level
+from napari_sambas.imaging.regrid import isotropic, moved, regrid, shrunk
 
 LEAST_AGREEMENT = 0.5
 """Between what two patients reach and what two scans of one do; benchmarks/followup.py prints both."""

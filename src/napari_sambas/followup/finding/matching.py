@@ -8,10 +8,10 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from scipy import fft, ndimage, optimize
 
-from napari_sambas.anatomy.regrid import regrid, shrunk
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import regrid, shrunk
 
 SCALES = np.geomspace(0.45, 1.9, 7)
 """Of the diameter: from a tenth of the volume to seven times it."""

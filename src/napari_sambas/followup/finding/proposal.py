@@ -21,6 +21,7 @@ from napari_sambas.core.study import Study
 from napari_sambas.followup.finding.alignment import pose_near, shared_images
 from napari_sambas.followup.finding.matching import Match, match
 from napari_sambas.followup.visit import OTHER_MODEL
+from napari_sambas.imaging.overlap import dice
 
 OUTSIDE = "It lies outside this scan."
 ABSENT = "Nothing like it is left here. Mark it as gone, or drag across what remains."
@@ -102,7 +103,7 @@ def _snapped(study: Study, case: Case, draft: Record) -> Record:
     box = study.grid.box_around(draft.mask.corners, draft.measures.diameter_3d_mm / 2)
     core = np.isin(draft.maps.labels.array[box], (NECROSIS, ENHANCING))
     finding = Mask.of(study.grid, largest_piece(pieces_with(core, draft.mask.within(box)), TOUCHING), box)
-    if 2 * (finding & draft.mask).count < SAME_FINDING_DICE * (finding.count + draft.mask.count):
+    if dice(finding, draft.mask) < SAME_FINDING_DICE:
         return draft
     axes = (_long_axis(finding),)
     tries = (solved(study, case, draft.asking(axes=each, snap=True)) for each in (axes, draft.axes))

@@ -73,7 +73,7 @@ def on_one_grid(names: Sequence[str], volumes: Sequence[Volume]) -> dict[str, Vo
     for name, volume in zip(names, volumes, strict=True):
         if not volume.grid.matches(reference.grid):
             # Registration loads SimpleITK, which most studies never need.
-            from napari_sambas.anatomy.registration import aligned
+            from napari_sambas.imaging.registration import aligned
 
             volume = aligned(volume, reference)
             moved.append(name)

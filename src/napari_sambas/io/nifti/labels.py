@@ -12,11 +12,11 @@ from napari_sambas.core.errors import InputError
 from napari_sambas.core.mask import Mask, bounding_box
 from napari_sambas.core.study import MR_CONTRASTS, Study
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.placement import union
 from napari_sambas.io.finding import NamedMask
 from napari_sambas.io.nifti.header import mark_of, read_header, stem_of
 from napari_sambas.io.nifti.names import dataset_labels, role_of
 from napari_sambas.io.nifti.voxels import read_volumes
-from napari_sambas.io.placement import union
 from napari_sambas.io.separating import lesions_in
 
 MOST_LABELS = 1000

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import locale
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
 from napari_sambas.core.errors import InputError
@@ -20,8 +21,6 @@ MOST_BYTES = 64 * 2**20
 MOST_UNPACKED_BYTES = 512 * 2**20
 MOST_CELLS = 20_000_000
 SEPARATORS = ",;\t|"
-# Without a byte-order mark: a spreadsheet writes UTF-8 or the code page of its own computer.
-ENCODINGS = ["utf-8", locale.getencoding(), "cp1252"]
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -51,9 +50,19 @@ def sheets_in(path: Path) -> Iterator[Sheet]:
 
 
 def _splits(path: Path, content: bytes) -> Iterator[Sheet]:
-    text = UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup or ""
+    text = _decoded(content)
     for separator in SEPARATORS:
         yield Sheet(_records(path, text, separator), separator=separator)
+
+
+def _decoded(content: bytes) -> str:
+    """A spreadsheet writes UTF-16 with a mark, UTF-8, or the code page of its own computer."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
+    for encoding in ("utf-8-sig", locale.getencoding()):
+        with suppress(UnicodeDecodeError):
+            return content.decode(encoding)
+    return content.decode("cp1252", "replace")
 
 
 def _records(path: Path, text: str, separator: str) -> Iterator[list[str]]:

@@ -17,7 +17,8 @@ from napari_sambas.core.pieces import largest_piece
 from napari_sambas.core.site import Site
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
-from napari_sambas.segmentation.sites.survey import AERATED_HU, IN_SLICE, Survey, coarse
+from napari_sambas.imaging.morphology import IN_SLICE, holes_filled
+from napari_sambas.segmentation.sites.survey import AERATED_HU, Survey, coarse
 
 BODY_PARTS: dict[Site, str] = {
     "brain": r"BRAIN|CEREB|SKULL|CRANI|^HEAD$",
@@ -139,7 +140,7 @@ def _is_head(scan: Volume) -> bool:
         return False
     low = scan.array.min()
     signal = scan.array > low + 0.4 * (threshold_otsu(scan.array.ravel()) - low)
-    body = largest_piece(ndimage.binary_opening(ndimage.binary_fill_holes(signal, IN_SLICE), IN_SLICE))
+    body = largest_piece(ndimage.binary_opening(holes_filled(signal), IN_SLICE))
     if not body.any():
         return False
     # Below the skull's widest part come the face and the shoulders.

@@ -11,6 +11,7 @@ from scipy import ndimage
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import bounding_box
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import IN_SLICE, holes_filled
 
 CELL_MM = 5.0
 AERATED_HU = -500
@@ -25,8 +26,6 @@ LIVER_CORE_MM = 9
 LIVER_DEPTH_MM = 20
 BRAIN_HU = (0, 70)
 BRAIN_SECTION_MM2 = 4000
-
-IN_SLICE = ndimage.generate_binary_structure(3, 1) & (np.arange(3) == 1)[:, None, None]
 
 
 def coarse(scan: Volume) -> Volume:
@@ -62,7 +61,7 @@ class Survey:
         """Aerated pieces between the body's tissues, unless they are small or hold nothing but gas."""
         tissue = self.hounsfield > AERATED_HU
         between = _between(tissue, 1) | _between(tissue, 2)
-        outside = _open_to_edge(self.hounsfield < GAS_HU)
+        outside = ~holes_filled(self.hounsfield >= GAS_HU)
         aerated = ~tissue & between & ~ndimage.binary_dilation(outside, IN_SLICE)
         pieces, count = ndimage.label(aerated)
         cores = pieces[ndimage.binary_erosion(aerated, IN_SLICE)]
@@ -82,7 +81,7 @@ class Survey:
         """Large sections of brain density, with bone nearly all round."""
         soft = (self.hounsfield > BRAIN_HU[0]) & (self.hounsfield < BRAIN_HU[1])
         pieces, count = ndimage.label(ndimage.binary_erosion(soft, IN_SLICE), IN_SLICE)
-        filled = ~_open_to_edge(pieces == 0)
+        filled = holes_filled(pieces > 0)
         pieces, count = ndimage.label(filled, IN_SLICE)
         rim = filled & ~ndimage.binary_erosion(filled, IN_SLICE)
         by_bone = ndimage.maximum_filter(self.hounsfield > BONE_HU, (1, 7, 7))
@@ -108,7 +107,7 @@ class Survey:
         level = edges[ndimage.gaussian_filter1d(counts.astype(float), 1).argmax()] + 2.5
         even = np.abs(self.hounsfield - level) < LIVER_TOLERANCE_HU + 0.06 * level
         # Vessels are brighter than the liver and lesions mostly darker, but neither is fat, gas or bone.
-        even |= soft & (ndimage.binary_closing(even, IN_SLICE) | ~_open_to_edge(~even))
+        even |= soft & (ndimage.binary_closing(even, IN_SLICE) | holes_filled(even))
         # The left lobe lies in front; behind it are the stomach, the spleen and the aorta.
         even &= leftward < np.clip(-1.6 * backward - 15, -15, 65)
         box = bounding_box(even)
@@ -157,12 +156,3 @@ def _between(cells: np.ndarray, along: int) -> np.ndarray:
     """The cells from the first to the last true one of each line."""
     forward = np.logical_or.accumulate(cells, along)
     return forward & np.flip(np.logical_or.accumulate(np.flip(cells, along), along), along)
-
-
-def _open_to_edge(cells: np.ndarray) -> np.ndarray:
-    """The true cells that are joined to the edge of their own slice."""
-    pieces, count = ndimage.label(cells, IN_SLICE)
-    is_open = np.zeros(count + 1, bool)
-    is_open[pieces[:, [0, -1]]] = is_open[pieces[:, :, [0, -1]]] = True
-    is_open[0] = False
-    return is_open[pieces]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.morphology import holes_filled
 
 STEP_MM = 3.0
 CLEAR_OF_LESIONS_MM = 15.0
@@ -40,7 +41,7 @@ def places_in(
     coarse = image.crop(box)
     values, grid = ndimage.uniform_filter(coarse.array / np.float32(unit or 1), 2), coarse.grid
     floor = BODY_SHARE_OF_MEAN if unit else BODY_HU
-    suited = np.array([ndimage.binary_fill_holes(section > floor) for section in values])
+    suited = holes_filled(values > floor)
     if levels:
         suited &= (values > levels[0]) & (values < levels[1])
     if labels is not None and labels.array[box].any():

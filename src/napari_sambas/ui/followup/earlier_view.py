@@ -10,12 +10,12 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QWheelEvent
 from qtpy.QtWidgets import QDockWidget, QWidget
 from scipy import ndimage
 
-from napari_sambas.anatomy.regrid import moved, regrid
 from napari_sambas.case.windows import Window
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.volume import Volume
 from napari_sambas.followup.comparison import Comparison
+from napari_sambas.imaging.regrid import moved, regrid
 from napari_sambas.ui.state.scan import Scan
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.state.view_state import ViewState

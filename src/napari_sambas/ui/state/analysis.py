@@ -42,7 +42,7 @@ class Analysis(QObject):
         self._end("Cancelled. The axis tool works without it.", can_start=True)
 
     def _analyze(self, progress: Progress) -> Maps:
-        from napari_sambas.io.maps_cache import analyze
+        from napari_sambas.anatomy.maps_cache import analyze
 
         def pausing(done: int, total: int, stage: str) -> None:
             progress.wait_until(lambda: self._view.mouse_is_up.is_set() and not self._session.is_busy)

@@ -14,12 +14,12 @@ import numpy as np
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
-from skimage.measure import find_contours
 
 from napari_sambas.case.record import Record
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES, Grid
 from napari_sambas.core.mask import Mask
+from napari_sambas.imaging.outlines import slice_outlines
 from napari_sambas.ui.layers.seeds import BACKGROUND_SEED, COLOURS, LESION_SEED
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.state.view_state import AxisPreview, Overlay, StrokePreview, Tool, ViewState
@@ -43,16 +43,12 @@ def slice_of(axis: Axis, grid: Grid) -> tuple[int, int]:
 
 def section_outlines(mask: Mask, across: int, at: int) -> list[np.ndarray]:
     """Closed lines round the mask's voxels on one slice, as indices, with the steps' corners eased."""
-    depth = at - mask.box[across].start
-    if not 0 <= depth < mask.voxels.shape[across]:
-        return []
-    corner = np.array([part.start for part in mask.box])
     outlines = []
-    for line in find_contours(np.pad(np.moveaxis(mask.voxels, across, 0)[depth], 1), 0.5):
-        ring = line[:-1] - 1
+    for line in slice_outlines(mask, across, at):
+        ring = line[:-1]
         if len(ring) > 12:
             ring = (np.roll(ring, 1, axis=0) + ring + np.roll(ring, -1, axis=0)) / 3
-        outlines.append(np.insert(np.vstack([ring, ring[:1]]), across, depth, axis=1) + corner)
+        outlines.append(np.vstack([ring, ring[:1]]))
     return outlines
 
 

@@ -17,12 +17,12 @@ from pydicom.valuerep import format_number_as_ds
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.mask import Mask
+from napari_sambas.imaging.placement import NUDGE_MM, sampled
 from napari_sambas.io.dicom.frames import Frame
 from napari_sambas.io.dicom.instance import patient_of
 from napari_sambas.io.dicom.series.scan import PRODUCT
 from napari_sambas.io.dicom.series.stack import Stack
 from napari_sambas.io.finding import Finding
-from napari_sambas.io.placement import NUDGE_MM, sampled
 
 VERSION = version(PRODUCT)
 LESION = Code("52988006", "SCT", "Lesion")

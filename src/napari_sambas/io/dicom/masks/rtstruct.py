@@ -9,6 +9,7 @@ import numpy as np
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import PLANES, Grid
 from napari_sambas.core.mask import Mask
+from napari_sambas.imaging.placement import NUDGE_MM
 from napari_sambas.io.dicom.elements import DamagedError
 from napari_sambas.io.dicom.frames import FARTHEST_MM, LPS_TO_RAS
 from napari_sambas.io.dicom.masks.slabs import PARALLEL, SAME_PLANE_MM, Slabs, steps_between
@@ -16,7 +17,6 @@ from napari_sambas.io.dicom.polygons import filled
 from napari_sambas.io.dicom.series.stack import Stack
 from napari_sambas.io.dicom.tags import Tags
 from napari_sambas.io.finding import Pieces
-from napari_sambas.io.placement import NUDGE_MM
 
 CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
 SMALLEST_AREA_MM2 = 1e-4

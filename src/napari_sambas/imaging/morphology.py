@@ -5,20 +5,21 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
+IN_SLICE = ndimage.generate_binary_structure(3, 1) & (np.arange(3) == 1)[:, None, None]
+"""The ``structure`` of neighbours within an axial slice."""
 
-def filled(voxels: np.ndarray) -> np.ndarray:
+
+def holes_filled(voxels: np.ndarray) -> np.ndarray:
     """Without holes on any axial slice, so that those cut open by the end of the scan close too."""
-    flat = np.zeros((3, 3, 3), bool)
-    flat[1] = ndimage.generate_binary_structure(2, 1)
-    numbered, count = ndimage.label(~voxels, flat)
+    numbered, count = ndimage.label(~voxels, IN_SLICE)
     outside = np.zeros(count + 1, bool)
     outside[numbered[:, [0, -1]]] = outside[numbered[:, :, [0, -1]]] = True
     outside[0] = False
     return ~outside[numbered]
 
 
-def grown(voxels: np.ndarray, steps: int) -> np.ndarray:
-    """Dilated by a cross and a cube in turn, which is nearly a ball and many times quicker."""
+def dilated(voxels: np.ndarray, steps: int) -> np.ndarray:
+    """By a cross and a cube in turn, which is nearly a ball and many times quicker."""
     bits = np.packbits(voxels, axis=2)
     for step in range(steps):
         before = bits
@@ -28,16 +29,16 @@ def grown(voxels: np.ndarray, steps: int) -> np.ndarray:
 
 
 def eroded(voxels: np.ndarray, steps: int) -> np.ndarray:
-    return ~grown(~voxels, steps)
+    return ~dilated(~voxels, steps)
 
 
 def opened(voxels: np.ndarray, steps: int) -> np.ndarray:
-    return grown(eroded(voxels, steps), steps)
+    return dilated(eroded(voxels, steps), steps)
 
 
 def closed(voxels: np.ndarray, steps: int) -> np.ndarray:
     inner = (slice(steps, -steps),) * 3
-    return eroded(grown(np.pad(voxels, steps), steps), steps)[inner]
+    return eroded(dilated(np.pad(voxels, steps), steps), steps)[inner]
 
 
 def _neighbours(bits: np.ndarray, along: int) -> np.ndarray:

@@ -13,10 +13,10 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from napari_sambas.anatomy.regrid import moved, regrid, shrunk
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import moved, regrid, shrunk
 
 SAME_PLACE = np.eye(4)
 LEAST_OVERLAP = 0.05

@@ -3,8 +3,8 @@ import pytest
 from phantoms import centred_grid
 from scipy.spatial.transform import Rotation
 
-from napari_sambas.anatomy.regrid import isotropic, regrid, shrunk
 from napari_sambas.core.volume import Volume
+from napari_sambas.imaging.regrid import isotropic, regrid, shrunk
 
 
 def ramp(grid):

@@ -1,0 +1,1 @@
+"""Resampling, registration, morphology, outlines and overlap: what several packages do with images."""
