@@ -21,7 +21,7 @@ from napari_sambas.ui.dock import dock_of
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^(<!-- not run: needs .+? -->\n)?^ *```(\w*)\n((?s:.*?))^ *```$", re.MULTILINE)
-CODE, TEXT = ("sh", "console", "python"), ("text", "csv", "json")
+CODE, TEXT = ("sh", "console", "python"), ("text", "csv", "json", "toml")
 SHORTENED = {
     "train": ["--steps", "1", "--batch-size", "2"],
     "experiment": ["--steps", "1", "--slices", "8"],

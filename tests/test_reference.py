@@ -1,5 +1,6 @@
 """docs/reference.md against the product."""
 
+import pkgutil
 import re
 import shutil
 from pathlib import Path
@@ -39,3 +40,19 @@ def test_every_public_name_and_command_has_a_row():
     assert set(sambas.__all__) <= set(re.findall(r"^\| `(\w+)[`(]", PAGE, re.MULTILINE))
     commands = {command.callback.__name__ for command in app.registered_commands}
     assert set(re.findall(r"^\| `sambas (\w+)", PAGE, re.MULTILINE)) == commands
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "io.open:list_series",
+        "io.open:open_study",
+        "io.masks:read_masks",
+        "anatomy.parts:parts_volume",
+        "anatomy.parts:split_parts",
+        "segmentation.evidence:Evidence",
+        "segmentation.terms.lattice:ramp",
+    ],
+)
+def test_what_the_manual_of_release_0_1_imports_is_still_there(name):
+    assert callable(pkgutil.resolve_name(f"napari_sambas.{name}"))
