@@ -10,7 +10,7 @@ from phantoms import centred_grid, dice, ellipsoid, scan_of, write_nifti
 from napari_sambas import open_study
 from napari_sambas.cli.app import main
 from napari_sambas.io.masks import read_masks
-from napari_sambas.segmentation import solid
+from napari_sambas.segmentation import api
 
 GRID = centred_grid()
 LEFT, RIGHT = ellipsoid(GRID, 8, (-12, 0, 0)), ellipsoid(GRID, 6, (12, 0, 0))
@@ -49,9 +49,9 @@ def test_each_axis_gives_a_label_and_measures_of_the_saved_mask(segment, scan, t
 
 
 def test_the_site_reaches_the_solver(segment, scan, tmp_path, monkeypatch):
-    requests, solve = [], solid.solve
+    requests, solve = [], api.solve
     monkeypatch.setattr(
-        solid, "solve", lambda study, request: requests.append(request) or solve(study, request)
+        api, "solve", lambda study, request: requests.append(request) or solve(study, request)
     )
     assert segment(scan, "--axis=-20,0,0,-4,0,0", "-o", tmp_path / "a.nii", "--site", "Liver")[0] == 0
     assert [request.site for request in requests] == ["liver"]
@@ -101,7 +101,7 @@ def test_flags_and_the_expected_dice_are_in_the_json(segment, tmp_path):
 
 
 def test_the_user_can_set_the_modality(segment, scan, tmp_path, monkeypatch):
-    studies, solve = [], solid.solve
-    monkeypatch.setattr(solid, "solve", lambda study, request: studies.append(study) or solve(study, request))
+    studies, solve = [], api.solve
+    monkeypatch.setattr(api, "solve", lambda study, request: studies.append(study) or solve(study, request))
     assert segment(scan, "--axis=-20,0,0,-4,0,0", "-o", tmp_path / "a.nii", "--modality", "pet")[0] == 0
     assert [study.modality for study in studies] == ["PET"]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import sub
 
 import numpy as np
 import torch
@@ -57,9 +59,7 @@ class Explanation:
 
 
 def explanation_of(task: Task, stage: Stage, taken: Sequence[Mask]) -> Explanation:
-    mask, scan = stage.mask, task.study.grid
-    for other in taken:
-        mask -= other
+    mask, scan = reduce(sub, taken, stage.mask), task.study.grid
     if not mask:
         raise InputError("The lesion has no voxels left, so there is no contour to explain.")
     first, belief = _first_answer(task, stage), belief_in(task, stage)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
+from operator import sub
 from typing import TypeVar
 from weakref import WeakKeyDictionary, ref
 
@@ -54,11 +56,11 @@ class Segmenter:
 
         def lesion(task: Task) -> Lesion:
             stage = self._last_stage(task)
-            mask, given_up = stage.mask, tuple(filter(None, (stage.mask & other for other in request.taken)))
-            for other in given_up:
-                mask -= other
-            expected = belief_in(task, stage).expected_dice(mask) if mask else 0.0
-            return Lesion(task.study, replace(request, taken=given_up), mask, expected, stage.snapped)
+            # Voxels that other lesions own count neither for nor against it, so it is judged with them.
+            expected = belief_in(task, stage).expected_dice(stage.mask) if stage.mask else 0.0
+            return Lesion(
+                task.study, request, reduce(sub, request.taken, stage.mask), expected, stage.snapped
+            )
 
         return self._run(lesion, request)
 
