@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy import ndimage
 from torch import Tensor
 
@@ -15,6 +16,7 @@ from napari_sambas.segmentation.frame import Frame
 from napari_sambas.segmentation.resample import sample_mask
 from napari_sambas.segmentation.terms.lattice import blurred, tensor_of, values_at
 
+LEVELS = 50
 STROKE_SIDES = 0.05
 """How far around itself a stroke mends errors, as a share of the frame's side."""
 
@@ -27,10 +29,16 @@ class Belief:
     probability: Tensor
 
     def expected_dice(self, mask: Mask) -> float:
-        """From 0 to 1: the mask's Dice with a lesion that holds each cell with its probability."""
-        cover = self._cover(mask)
-        total = cover.sum() + self.probability.sum()
-        return float(2 * (cover * self.probability).sum() / total.clamp(min=1e-6))
+        """From 0 to 1: the mask's mean Dice with the cells above each level of probability.
+
+        Neighbouring cells err together, so the true lesion is taken to be one of those nested sets.
+        """
+        cover = self._cover(mask).flatten().cpu()
+        levels = (LEVELS * self.probability.flatten()).round_().long().cpu()
+        cells, shared = (
+            torch.bincount(levels, weights, LEVELS + 1).flip(0).cumsum(0)[:-1] for weights in (None, cover)
+        )
+        return float((2 * shared / (cells + cover.sum()).clamp(min=1e-6)).mean())
 
     def least_certain_point(self, mask: Mask, seeds: Seeds) -> Point:
         """The voxel of the mask's surface around which the most error is expected."""

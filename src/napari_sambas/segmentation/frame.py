@@ -33,6 +33,7 @@ class Frame:
     side_mm: float
     flat: bool = False
     """A square on the drawn plane, one cell thick, in place of the cube."""
+    cube_cells: int = CUBE_CELLS
 
     @classmethod
     def along(cls, ends: np.ndarray, normal: np.ndarray, flat: bool = False) -> Frame:
@@ -60,7 +61,7 @@ class Frame:
 
     @property
     def cells(self) -> int:
-        return SQUARE_CELLS if self.flat else CUBE_CELLS
+        return SQUARE_CELLS if self.flat else self.cube_cells
 
     @property
     def cell_mm(self) -> float:

@@ -27,7 +27,7 @@ Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 Sizes = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
 Levels = Range | dict[str, Range]
 """One range for every contrast, or one for each by name."""
-Shape = Literal["ball", "ellipsoid", "lobed", "box", "cylinder", "rod", "hook", "bean", "real"]
+Shape = Literal["ball", "ellipsoid", "lobed", "box", "cylinder", "rod", "spindle", "hook", "bean", "real"]
 
 
 class _Table(BaseModel):
@@ -76,6 +76,8 @@ class Kind(_Table):
     axial: Share = 0.65
     oblique: Share = 0.15
     """Of the drawn planes. The rest are coronal and sagittal."""
+    calipers: Share = 0.12
+    """Axes between a slice's farthest points, also across a bay. The rest follow its main direction."""
     far_off: Share = 0.06
     """Axes that run well past the lesion's edge, or stop well short of it."""
     half_drawn: Share = 0.0

@@ -91,9 +91,9 @@ def step(values: Tensor, width: float) -> Tensor:
 def _of_equal_area(covers: Tensor) -> Tensor:
     """Each slice's most covered cells, as many as its cover adds up to."""
     flat = covers.flatten(1)
-    areas, ordered = flat.sum(dim=1, keepdim=True).round().long(), flat.sort(dim=1, descending=True).values
-    level = ordered.gather(1, areas.clamp(max=flat.shape[1] - 1)).clamp(max=0.99)
-    return (flat > level).float().view_as(covers)
+    chosen = torch.arange(flat.shape[1]) < flat.sum(dim=1, keepdim=True).round()
+    order = flat.argsort(dim=1, descending=True)
+    return torch.zeros_like(flat).scatter_(1, order, chosen.float()).view_as(covers)
 
 
 def _bell(to: Tensor, source: Tensor, sigma: float) -> Tensor:

@@ -22,7 +22,7 @@ from napari_sambas.training.examples.canvas import Canvas, step
 from napari_sambas.training.examples.example import Example
 from napari_sambas.training.examples.painting import painted_in, plain_object
 from napari_sambas.training.examples.reader_axes import Drawing, draw
-from napari_sambas.training.examples.shapes import VARIANTS, made_up_shape
+from napari_sambas.training.examples.shapes import SLENDER, VARIANTS, made_up_shape
 from napari_sambas.training.examples.sources import Scan, Source
 from napari_sambas.training.recipe import Painted
 
@@ -134,7 +134,7 @@ def _synthetic(
     else:
         mask, cover = made_up_shape(name, int(rng.integers(VARIANTS)))
     length_mm = _log_uniform(look.length_mm, rng)
-    if name in ("rod", "hook"):
+    if name in SLENDER:
         length_mm = max(length_mm, 20)
     scale = length_mm / float(np.ptp(mask.corners, axis=0).max())
     scene = _drawn(mask, source, flat, scale, thickness_mm / length_mm, rng, even=name == "ball")

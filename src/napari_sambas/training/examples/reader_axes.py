@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from napari_sambas.core import measures
 from napari_sambas.core.grid import PLANES, Plane
 from napari_sambas.core.mask import Mask
 from napari_sambas.segmentation.frame import Frame
@@ -45,6 +46,8 @@ def draw(lesion: Mask, kind: Kind, flat: bool, rng: np.random.Generator, slice_s
 
     sloppiness = 0.0 if rng.random() < 0.55 else abs(rng.normal(0, 0.04))
     long, short = chords(section, rng.choice([0, 1 / 3, 1 / 3, 0.6, 1]), rng.normal(0, 4 * sloppiness))
+    if rng.random() < kind.calipers and sorted(section.voxels.shape)[1] > 1:
+        long, short = measures.chords(section, PLANES[int(np.argmin(section.voxels.shape))])
     further = rng.random()
     drawn = [(normals[0], [long, short] if further < WITH_SHORT_AXIS + 0.85 * ON_FURTHER_PLANES else [long])]
     if WITH_SHORT_AXIS < further < WITH_SHORT_AXIS + ON_FURTHER_PLANES and not flat:

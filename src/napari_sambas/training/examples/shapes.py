@@ -14,6 +14,7 @@ from napari_sambas.core.volume import Volume
 VARIANTS = 200
 GRID = Grid((48,) * 3, np.eye(4))
 RADIUS = 15.0
+SLENDER = ("rod", "spindle", "hook")
 
 
 @cache
@@ -21,7 +22,7 @@ def made_up_shape(kind: str, variant: int) -> tuple[Mask, Volume]:
     """The shape as a mask, and as its cover of every voxel from 0 to 255."""
     rng = np.random.default_rng([variant, *kind.encode()])
     points = np.moveaxis(np.indices(GRID.shape, dtype=np.float32), 0, -1) - (GRID.shape[0] - 1) / 2
-    square = kind in ("box", "cylinder") or rng.random() < (0.6 if kind in ("rod", "hook") else 0.25)
+    square = kind in ("box", "cylinder") or rng.random() < (0.6 if kind in SLENDER else 0.25)
     turn = np.eye(3)[rng.permutation(3)] if square else Rotation.random(rng=rng).as_matrix()
     depth = _depth_in_shape(kind, points @ turn.astype(np.float32), rng)
     cover = np.rint(255 * np.clip(0.5 + depth / 1.5, 0, 1)).astype(np.uint8)
@@ -35,6 +36,8 @@ def _depth_in_shape(kind: str, points: np.ndarray, rng: np.random.Generator) -> 
         return (radii - np.abs(points)).min(axis=-1)
     if kind == "cylinder":
         return np.minimum(radii[1] - np.abs(x), radii[2] - np.hypot(y, z))
+    if kind == "spindle":
+        return _depth_in_ellipsoid(points, np.array([22, *rng.uniform(3.2, 8) * rng.uniform(1, 1.3, 2)]))
     if kind == "rod":
         radius = rng.uniform(2.6, 8)
         across = np.maximum(np.abs(y), np.abs(z)) if rng.random() < 0.25 else np.hypot(y, z)
