@@ -1,4 +1,4 @@
-"""Sharing a batch among the processor's cores, a few examples each."""
+"""Sharing a batch among the processor's cores."""
 
 from __future__ import annotations
 
@@ -12,8 +12,6 @@ from torch import Tensor
 
 Predict = Callable[[Tensor], Tensor]
 
-EXAMPLES_AT_ONCE = 4
-
 
 @contextmanager
 def on_all_cores(predict: Predict, weights: Sequence[Tensor]) -> Iterator[Predict]:
@@ -26,16 +24,18 @@ def on_all_cores(predict: Predict, weights: Sequence[Tensor]) -> Iterator[Predic
     torch.set_num_threads(1)
     try:
         with ThreadPoolExecutor(threads) as pool:
-            yield lambda inputs: _InParts.apply(pool, predict, inputs, *weights)
+            yield lambda inputs: _InParts.apply(pool, predict, inputs.chunk(threads), *weights)
     finally:
         torch.set_num_threads(threads)
 
 
 class _InParts(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, pool: Executor, predict: Predict, inputs: Tensor, *weights: Tensor) -> Tensor:
+    def forward(
+        context: Any, pool: Executor, predict: Predict, inputs: Sequence[Tensor], *weights: Tensor
+    ) -> Tensor:
         context.pool, context.weights = pool, weights
-        context.parts = list(pool.map(predict, inputs.split(EXAMPLES_AT_ONCE)))
+        context.parts = list(pool.map(predict, inputs))
         return torch.cat(context.parts)
 
     @staticmethod
@@ -43,5 +43,7 @@ class _InParts(torch.autograd.Function):
         def of_part(part: Tensor, own: Tensor) -> tuple[Tensor, ...]:
             return torch.autograd.grad(part, context.weights, own)
 
-        gradients = context.pool.map(of_part, context.parts, gradient.split(EXAMPLES_AT_ONCE))
+        gradients = context.pool.map(
+            of_part, context.parts, gradient.split([len(part) for part in context.parts])
+        )
         return None, None, None, *(sum(others, first) for first, *others in zip(*gradients, strict=True))
