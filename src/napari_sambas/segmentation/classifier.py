@@ -25,11 +25,18 @@ class Method:
     terms: Callable[[Evidence], dict[str, Tensor]]
     coupling: float
     """The strength of the Markov random field."""
+    sure: float
+    """The log-odds from which a cell near the frame's edge makes the frame grow."""
 
 
-PAPER = Method(paper_terms, 1.0)
-# A network's answer is smooth already, and more coupling only wears away its thin parts.
-LEARNED = Method(learned_terms, 0.25)
+PAPER = Method(paper_terms, coupling=1.0, sure=0.0)
+# A network's answer is smooth already, and more coupling only wears away its thin parts. A wider frame
+# suggests a larger lesion to it, so growing for a faint leak would make that a sure one.
+LEARNED = Method(learned_terms, coupling=0.25, sure=4.0)
+
+
+def method_of(evidence: Evidence) -> Method:
+    return LEARNED if evidence.model else PAPER
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +58,7 @@ class Posterior:
 
 def classify(evidence: Evidence) -> Posterior:
     """The log-odds that each cell of the frame is lesion."""
-    method = LEARNED if evidence.model else PAPER
+    method = method_of(evidence)
     terms = method.terms(evidence)
     first, *others = terms.values()
     log_odds = sum(others, first)

@@ -13,7 +13,7 @@ from napari_sambas.core.axis import Point, as_point
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.stroke import Seeds
 from napari_sambas.segmentation.frame import Frame
-from napari_sambas.segmentation.resample import sample_mask
+from napari_sambas.segmentation.resample import resample, sample_mask
 from napari_sambas.segmentation.terms.lattice import blurred, tensor_of, values_at
 
 LEVELS = 50
@@ -29,16 +29,17 @@ class Belief:
     probability: Tensor
 
     def expected_dice(self, mask: Mask) -> float:
-        """From 0 to 1: the mask's mean Dice with the cells above each level of probability.
+        """From 0 to 1: the mask's mean Dice with the voxels above each level of probability.
 
-        Neighbouring cells err together, so the true lesion is taken to be one of those nested sets.
+        Neighbouring voxels err together, so the true lesion is taken to be one of those nested sets.
         """
-        cover = self._cover(mask).flatten().cpu()
-        levels = (LEVELS * self.probability.flatten()).round_().long().cpu()
-        cells, shared = (
-            torch.bincount(levels, weights, LEVELS + 1).flip(0).cumsum(0)[:-1] for weights in (None, cover)
+        held, probability = self._at_voxels(mask)
+        levels = (LEVELS * probability).round_().long()
+        voxels, shared = (
+            torch.bincount(each, minlength=LEVELS + 1).flip(0).cumsum(0)[:-1]
+            for each in (levels, levels[held])
         )
-        return float((2 * shared / (cells + cover.sum()).clamp(min=1e-6)).mean())
+        return float((2 * shared / (voxels + held.sum()).clamp(min=1)).mean())
 
     def least_certain_point(self, mask: Mask, seeds: Seeds) -> Point:
         """The voxel of the mask's surface around which the most error is expected."""
@@ -51,6 +52,15 @@ class Belief:
         return as_point(
             surface[int(values_at(around, tensor_of(self.frame.local(surface), wrong.device)).argmax())]
         )
+
+    def _at_voxels(self, mask: Mask) -> tuple[Tensor, Tensor]:
+        """The mask and the probability at voxels about a cell apart. Dice counts whole voxels."""
+        steps = np.maximum(1, np.rint(self.frame.cell_mm / mask.grid.spacing)).astype(int)
+        box = mask.grid.box_around(self.frame.grid.corners)
+        thinned = tuple(slice(None, None, int(step)) for step in steps)
+        lattice = mask.grid.crop(box).crop(thinned)
+        probability = resample(self.probability[None], self.frame.grid, lattice, padding="zeros")
+        return torch.from_numpy(mask.within(box)[thinned].ravel()), probability.flatten().cpu()
 
     def _cover(self, mask: Mask) -> Tensor:
         return sample_mask(mask, self.frame.grid, self.probability.device)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from napari_sambas.core.mask import Mask
-from napari_sambas.segmentation.classifier import Posterior, classify
+from napari_sambas.segmentation.classifier import Posterior, classify, method_of
 from napari_sambas.segmentation.evidence import Evidence
 from napari_sambas.segmentation.pieces import drawn_piece, reach_of
 
@@ -22,7 +22,7 @@ def settle(evidence: Evidence) -> Posterior:
     posterior = _of_drawn_piece(evidence)
     for _ in range(MOST_GROWTHS):
         # The frame grows by degrees, so that a slightly longer lesion gets a nearly equal result.
-        crowding = (reach_of(posterior.log_odds) - GROWS_FROM) / (0.5 - GROWS_FROM)
+        crowding = (reach_of(posterior.log_odds - method_of(evidence).sure) - GROWS_FROM) / (0.5 - GROWS_FROM)
         if crowding <= 0:
             break
         evidence = replace(evidence, frame=evidence.frame.grown(GROWTH**crowding))

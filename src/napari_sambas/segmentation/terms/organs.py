@@ -19,18 +19,18 @@ WALL_FROM, WALL_SURE = 0.55, 0.75
 VESSEL_GAIN = 6.0
 VESSEL_BLUR = 0.06
 VESSEL_FROM, VESSEL_SURE = 0.35, 0.2
-# A network has seen wall and vessels too, so it needs less telling.
-LEARNED_SHARE = 0.25
 AERATED_HU, DENSE_HU = -600, -200
 CAPSULE_GAIN = 8.0
 LEAN_HU, FAT_HU = -10, -50
 
 
-def _lung_prior(evidence: Evidence, log_odds: Tensor) -> Tensor:
+def _lung_prior(evidence: Evidence, log_odds: Tensor) -> Tensor | None:
+    """For the paper's method. UI-Net has learned wall and vessels, and that cancers invade them."""
+    if evidence.model:
+        return None
     lesion = torch.sigmoid(thinned(log_odds))
     dense = ramp(thinned(evidence.images[0]), AERATED_HU, DENSE_HU)
     against = WALL_GAIN * _wall(dense, 1 - lesion) + VESSEL_GAIN * _vessel(lesion)
-    against *= LEARNED_SHARE if evidence.model else 1
     return doubled(against.mul_(_off_axis(evidence, tuple(lesion.shape))).neg_())
 
 
