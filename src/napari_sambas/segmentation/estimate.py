@@ -16,7 +16,6 @@ from napari_sambas.segmentation.frame import Frame
 from napari_sambas.segmentation.resample import resample, sample_mask
 from napari_sambas.segmentation.terms.lattice import blurred, tensor_of, values_at
 
-LEVELS = 50
 STROKE_SIDES = 0.05
 """How far around itself a stroke mends errors, as a share of the frame's side."""
 
@@ -29,17 +28,9 @@ class Belief:
     probability: Tensor
 
     def expected_dice(self, mask: Mask) -> float:
-        """From 0 to 1: the mask's mean Dice with the voxels above each level of probability.
-
-        Neighbouring voxels err together, so the true lesion is taken to be one of those nested sets.
-        """
+        """From 0 to 1: the mask's Dice with a lesion that holds each voxel with its probability."""
         held, probability = self._at_voxels(mask)
-        levels = (LEVELS * probability).round_().long()
-        voxels, shared = (
-            torch.bincount(each, minlength=LEVELS + 1).flip(0).cumsum(0)[:-1]
-            for each in (levels, levels[held])
-        )
-        return float((2 * shared / (voxels + held.sum()).clamp(min=1)).mean())
+        return float(2 * probability[held].sum() / (held.sum() + probability.sum()).clamp(min=1e-6))
 
     def least_certain_point(self, mask: Mask, seeds: Seeds) -> Point:
         """The voxel of the mask's surface around which the most error is expected."""
