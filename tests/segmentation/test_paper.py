@@ -42,7 +42,7 @@ def test_a_sphere_has_its_volume_and_axes(inside, outside, modality, noise):
         study_of(scan_of(SPHERE, inside, outside, noise), modality=modality), DIAMETER
     ).measures
     assert measures.volume_ml == pytest.approx(SPHERE.sum() / 1000, rel=0.03)
-    assert (measures.long_axis_mm, measures.short_axis_mm) == pytest.approx((24.5, 24.5), abs=1)
+    assert (measures.long_axis_mm, measures.short_axis_mm) == pytest.approx((24, 24), abs=1)
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ def test_why_shows_the_maps_and_a_key_goes_to_the_least_certain_place(hands):
     assert view.overlays[why].values[inside].mean() > 128 > view.overlays[why].values[~inside].mean()
     pick(why.maps, "Probability")
     assert view.overlays[why].values / 255 == pytest.approx(shown.probability.array, abs=0.01)
+    hands.look_at((-20, 0, 0))
     hands.key("E")
     hands.click((-20, 8, 0))
     pick(why.maps, "Overruled")
