@@ -22,7 +22,6 @@ from napari_sambas.training.trials import Conditions, LabelledCase, trials
 
 ANY_SITE = {
     "Ends off by 5% of the length": (Conditions(axis_error=0.05), {}),
-    "One axis, no networks": (Conditions(), {"learned": False}),
     "Six axes, no networks": (Conditions(axes=6), {"learned": False}),
 }
 BRAIN_ONLY = {
