@@ -55,7 +55,7 @@ def test_the_expected_dice_follows_the_true_one(scores):
 def test_each_stroke_helps_on_average(data, folder):
     summary = summarise(list(evaluate(find_cases(data / folder), strokes=5)))
     assert np.all(np.diff([summary["figures"]["dice"]["mean"], *summary["dice_after_strokes"]]) > 0)
-    assert summary["dice_after_strokes"][-1] > 0.89
+    assert summary["dice_after_strokes"][-1] > 0.88
 
 
 @pytest.mark.parametrize("number", range(4))

@@ -25,14 +25,14 @@ class Method:
     terms: Callable[[Evidence], dict[str, Tensor]]
     coupling: float
     """The strength of the Markov random field."""
-    sure: float
-    """The log-odds from which a cell near the frame's edge makes the frame grow."""
+    sure: tuple[float, float]
+    """The log-odds at which a cell near the frame's edge starts to grow the frame, and grows it fully."""
 
 
-PAPER = Method(paper_terms, coupling=1.0, sure=0.0)
+PAPER = Method(paper_terms, coupling=1.0, sure=(0.0, 0.5))
 # A network's answer is smooth already, and more coupling only wears away its thin parts. A wider frame
 # suggests a larger lesion to it, so growing for a faint leak would make that a sure one.
-LEARNED = Method(learned_terms, coupling=0.25, sure=4.0)
+LEARNED = Method(learned_terms, coupling=0.25, sure=(2.5, 5.5))
 
 
 def method_of(evidence: Evidence) -> Method:

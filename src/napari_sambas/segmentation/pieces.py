@@ -23,10 +23,3 @@ def drawn_piece(log_odds: Tensor, claims: Sequence[Mask]) -> Tensor:
     result = log_odds.clone()
     result[box] = torch.where(wrong, -log_odds[box], log_odds[box])
     return result
-
-
-def reach_of(log_odds: Tensor) -> float:
-    """How far the positive cells reach from the frame's middle, in sides: 0.5 at its edge."""
-    box = bounding_box(log_odds.cpu().numpy() > 0)
-    pairs = [(part, side) for part, side in zip(box, log_odds.shape, strict=True) if side > 1 and part.stop]
-    return max((0.5 - min(part.start, side - part.stop) / side for part, side in pairs), default=0.0)

@@ -5,14 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from napari_sambas.core.mask import Mask
 from napari_sambas.segmentation.classifier import Posterior, classify, method_of
 from napari_sambas.segmentation.evidence import Evidence
-from napari_sambas.segmentation.pieces import drawn_piece, reach_of
+from napari_sambas.segmentation.pieces import drawn_piece
+from napari_sambas.segmentation.terms.lattice import ramp
 
 GROWTH = 1.6
-GROWS_FROM = 0.42
+GROWS_FROM = 0.41
 """How far from the centre, in sides, a lesion may reach before its frame starts to grow."""
 MOST_GROWTHS = 3
 
@@ -21,13 +23,26 @@ def settle(evidence: Evidence) -> Posterior:
     """The log-odds of the piece that was drawn on, in the frame that held it."""
     posterior = _of_drawn_piece(evidence)
     for _ in range(MOST_GROWTHS):
-        # The frame grows by degrees, so that a slightly longer lesion gets a nearly equal result.
-        crowding = (reach_of(posterior.log_odds - method_of(evidence).sure) - GROWS_FROM) / (0.5 - GROWS_FROM)
+        crowding = _crowding(posterior)
         if crowding <= 0:
             break
         evidence = replace(evidence, frame=evidence.frame.grown(GROWTH**crowding))
         posterior = _of_drawn_piece(evidence)
     return posterior
+
+
+def _crowding(posterior: Posterior) -> float:
+    """From 0 to 1: how near the lesion comes to the frame's edge, and how surely.
+
+    It has no step, so a slightly longer or surer lesion gets a nearly equal frame.
+    """
+    evidence, log_odds = posterior.evidence, posterior.log_odds
+    offsets = torch.arange(evidence.frame.cells, device=evidence.device) + 0.5
+    nearness = ramp((offsets / evidence.frame.cells - 0.5).abs_(), GROWS_FROM, 0.49)
+    shadows = [
+        log_odds.amax(dim=others) for others in ((0, 1), (0, 2), (1, 2))[: 2 if evidence.frame.flat else 3]
+    ]
+    return float((ramp(torch.stack(shadows), *method_of(evidence).sure) * nearness).max())
 
 
 def _of_drawn_piece(evidence: Evidence) -> Posterior:
