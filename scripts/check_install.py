@@ -19,7 +19,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 JOB_SECONDS = 600
 SCANS = (".nii", ".nii.gz", ".dcm", ".npz", ".zip", ".xz")
-GENERATED = ("sample_data/brain/sample_", "tests/case/saved/")
+NO_PATIENTS = (
+    "sample_data/brain/sample_",
+    "src/napari_sambas/anatomy/icbm152/",
+    *(f"tests/{part}/saved/" for part in ("case", "cohort", "followup")),
+)
 
 
 def build(folder: Path) -> dict[str, str]:
@@ -45,7 +49,7 @@ def check_wheel(wheel: Path) -> None:
 def check_sdist(sdist: Path) -> None:
     with tarfile.open(sdist) as archive:
         held = [name.partition("/")[2] for name in archive.getnames()]
-    scans = [name for name in held if name.endswith(SCANS) and not name.startswith(GENERATED)]
+    scans = [name for name in held if name.endswith(SCANS) and not name.startswith(NO_PATIENTS)]
     assert not scans, f"The sdist holds what may be a patient's scan: {scans}"
 
 
