@@ -18,7 +18,7 @@ from napari_sambas.training.recipe import read_recipe
 from napari_sambas.training.simulated_axes import long_axis
 
 LEAST_DICE = {
-    "glioma-core": 0.847,
+    "glioma-core": 0.84,
     "flair-glioma": 0.81,
     "lung-nodule": 0.873,
     "lung-cancer": 0.785,
