@@ -41,6 +41,12 @@ class Measures:
         The longest chord at right angles to it, in that piece.
     diameter_3d_mm
         The longest chord of one connected piece, in any direction. This is not the RECIST diameter.
+
+    Examples
+    --------
+    >>> from dataclasses import asdict
+    >>> list(asdict(sambas.segment(study, [axis]).measures))
+    ['volume_ml', 'long_axis_mm', 'short_axis_mm', 'diameter_3d_mm']
     """
 
     volume_ml: float

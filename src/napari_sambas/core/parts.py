@@ -46,6 +46,12 @@ def parts_volume(grid: Grid, parts: Sequence[Parts], scheme: Scheme = "2021") ->
     -------
     Volume
         Of uint8, for ``study.source.save_nifti``.
+
+    Examples
+    --------
+    >>> from napari_sambas.anatomy.parts import parts_volume, split_parts
+    >>> parts = split_parts(study, sambas.analyze(study), [sambas.segment(study, [axis]).mask])
+    >>> study.source.save_nifti(parts_volume(study.grid, parts, "2023"), "parts.nii.gz")
     """
     if scheme not in ENHANCING_IN:
         raise InputError(f"The BraTS label scheme is {' or '.join(ENHANCING_IN)}, not {scheme!r}.")

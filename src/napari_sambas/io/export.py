@@ -98,6 +98,12 @@ def export(
         Files that must not be replaced, besides the study's.
     progress
         Called for each structure of the slow formats, RTSTRUCT and meshes. If it raises, nothing is written.
+
+    Examples
+    --------
+    >>> from napari_sambas.io.export import export
+    >>> from napari_sambas.io.finding import Finding
+    >>> export(study, [Finding("Glioma", sambas.segment(study, [axis]).mask)], "lesions.seg.nrrd")
     """
     path = user_path(path)
     format = check_output(path, format, study)

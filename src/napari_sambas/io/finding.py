@@ -46,7 +46,13 @@ class StructureType:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A lesion, or another structure, to export."""
+    """A lesion, or another structure, to export.
+
+    Examples
+    --------
+    >>> from napari_sambas.io.finding import Finding
+    >>> node = Finding("Subcarinal", axes=[axis], number=3, site="node")
+    """
 
     name: str
     mask: Mask | None = None
