@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QFileDialog, QMessageBox, QScrollArea
 from ui.hands import LEFT, Hands, pause, wait_until
 from visits import CENTRES, GRID, MOVE, RADII, Window, body, ends, scan, words_of
 
+from napari_sambas.case.saves.status import read_status
 from napari_sambas.followup.report.page import report_of
 from napari_sambas.io.open import open_study
 from napari_sambas.ui.followup.dialogs import Form
@@ -249,3 +250,18 @@ def test_rano_waits_for_the_reader_to_accept_what_is_measured(read, files):
     hands.key("Return")
     assert tab.solid.text.text().startswith("Accepted")
     assert [row[1] for row in rows(hands)] == ["target", "target"]
+
+
+def test_a_follow_up_is_marked_read_only_once_every_earlier_lesion_is_assessed(followed, files):
+    def mark():
+        status = read_status(files[1], None)
+        return str(status), status.is_read
+
+    hands = followed
+    hands.key("Return")
+    hands.key("Delete")
+    assert len(hands.lesions) == 1 and mark() == ("1 to assess", False)
+    click_row(hands, 1)
+    QTest.mouseClick(response(hands).lesions.gone, LEFT)
+    hands.settle()
+    assert mark() == ("1 lesion", True)

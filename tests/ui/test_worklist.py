@@ -3,7 +3,7 @@
 from phantoms import centred_grid, ellipsoid, scan_of, write_nifti
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
-from ui.hands import LEFT, Hands, wait_until
+from ui.hands import LEFT, Hands, pick, wait_until
 
 from napari_sambas.case.case import Case
 from napari_sambas.case.notes import Basis, Expected, Note, Notes
@@ -66,9 +66,8 @@ def test_a_folder_whose_only_scan_is_in_a_subfolder_opens_it(qapp, tmp_path):
 
 
 def test_a_follow_up_without_contours_is_read_once_every_earlier_lesion_has_a_verdict():
-    gone, unseen = (Note(earlier=Expected("", "A"), verdict=each) for each in (Basis.GONE, Basis.OPEN))
-    for other, is_read in ((gone, True), (unseen, False)):
-        assert Status.of(Case(GRID, notes=Notes({"a": gone, "b": other}))).is_read == is_read
+    case = Case(GRID, notes=Notes({"a": Note(earlier=Expected("", "A"), verdict=Basis.GONE)}))
+    assert Status.of(case).is_read and not Status.of(case, waiting=1).is_read
 
 
 def test_a_chosen_modality_holds_for_that_image_wherever_it_lies(balls, tmp_path):
@@ -81,3 +80,13 @@ def test_a_chosen_modality_holds_for_that_image_wherever_it_lies(balls, tmp_path
         modality(balls, chosen)
         balls = balls.rename(tmp_path / f"{balls.stem}x.nii")
         assert (modality(balls), modality(other)) == (chosen, "MR")
+
+
+def test_a_listed_scan_keeps_its_name_under_another_modality(read, dock, tmp_path):
+    (folder := tmp_path / "scans").mkdir()
+    for name in ("first", "second"):
+        write_nifti(folder / f"{name}.nii", scan_of(ellipsoid(GRID, 10)), GRID)
+    read(folder)
+    pick(dock.panel.site.modality, "CT")
+    wait_until(lambda: dock.room and dock.room.scan.study.modality == "CT")
+    assert (dock.bar.scans.native.currentText(), dock.worklist.count.text()) == ("1. first", "0/2 read")

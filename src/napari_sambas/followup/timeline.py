@@ -39,6 +39,11 @@ class Entry:
     def is_open(self) -> bool:
         return self.measurement.basis is Basis.OPEN
 
+    def belongs_on(self, key: str) -> bool:
+        """False if another of the visit's scans shows the lesion."""
+        is_anywhere = self.sighting.is_drawn or self.sighting.counts or self.sighting.plain.place
+        return self.scan.key == key or not is_anywhere
+
     @property
     def unchecked(self) -> list[str]:
         return [flag for flag in self.flags if flag not in self.sighting.checked]
@@ -135,6 +140,11 @@ class Timeline:
             for key, each in self.lesions.items()
             if at in each.entries and each.entries[at].is_open and not each.is_benign
         }
+
+    def waiting_on(self, key: str) -> list[str]:
+        """The ids of the waiting lesions that are to be assessed on this scan."""
+        at = self.patient.visit_of(key)
+        return [each.id for each in self.waiting(at).values() if each.entries[at].belongs_on(key)]
 
     def role(self, key: str) -> str:
         """Empty while it cannot be told."""

@@ -20,21 +20,23 @@ class Status:
     """How many of the lesions are not confirmed."""
     is_clear: bool = False
     """The reader has said that there is no lesion to measure."""
+    waiting: int = 0
+    """How many lesions the patient's record still needs assessed or accepted on this scan."""
 
     @classmethod
-    def of(cls, case: Case) -> Status:
-        """A follow-up without contours is read once all its earlier lesions are called gone or present."""
-        notes = case.notes.lesions.values()
-        is_open = any(note.earlier and note.verdict is Basis.OPEN for note in notes)
-        is_judged = not is_open and any(note.verdict is not Basis.OPEN for note in notes)
+    def of(cls, case: Case, waiting: int = 0) -> Status:
+        """Calling a lesion gone or present is reading it too, though it leaves no contour."""
+        is_judged = any(note.verdict is not Basis.OPEN for note in case.notes.lesions.values())
         drafts = sum(record.is_draft for record in case.lesions)
-        return cls(len(case.lesions), drafts, is_clear=is_judged and not case.lesions)
+        return cls(len(case.lesions), drafts, is_judged and not case.lesions, waiting)
 
     @property
     def is_read(self) -> bool:
-        return self.is_clear or (self.lesions > 0 and not self.drafts)
+        return (self.is_clear or self.lesions > 0) and not (self.drafts or self.waiting)
 
     def __str__(self) -> str:
+        if self.waiting > self.drafts:
+            return f"{self.waiting} to assess"
         count, what = (self.drafts, "draft") if self.drafts else (self.lesions, "lesion")
         if not count:
             return "no lesion" if self.is_clear else "not read"

@@ -79,6 +79,7 @@ class ScanBar(QWidget):
     def reopen_as(self, modality: Modality) -> None:
         if (earlier := self._scan) and earlier.address:
             scan = open_scan(replace(earlier.address, modality=modality))
+            scan.name = earlier.name
             # Between a PET and its CT, the modality chooses another image, which has its own case.
             self._replace(scan, not (scan.study.ct or earlier.study.ct))
 
@@ -92,8 +93,10 @@ class ScanBar(QWidget):
 
     @reporting()
     def _choose_again(self) -> None:
-        if self._scan and self._scan.address:
-            self._replace(choose_again(self._scan.address, self._scan in WORKLISTS), False)
+        if (earlier := self._scan) and earlier.address:
+            scan = choose_again(earlier.address, earlier in WORKLISTS)
+            scan.name = earlier.name
+            self._replace(scan, False)
 
     @reporting()
     def _open(self, path: str) -> None:

@@ -78,7 +78,7 @@ class ResponseLesions(QWidget):
         self.present.setEnabled(bool(key and is_followed and timeline.role(key) != Role.TARGET))
         self.sign.setText("Signed" if timeline.visits[at].trail else "Sign…")
         self.sign.setEnabled(not timeline.visits[at].trail)
-        self._advance([key for key, each in timeline.waiting(at).items() if self._is_here(each)])
+        self._advance(timeline.waiting_on(self._follow_up.store.key))
 
     def _advance(self, waiting: list[str]) -> None:
         """Once the selected lesion counts, turn to the next that waits. Not after an undo, nor in a drag."""
@@ -89,10 +89,7 @@ class ResponseLesions(QWidget):
             self._go_to(next(each for each in later + self._ids if each in waiting))
 
     def _is_here(self, lesion: FollowedLesion) -> bool:
-        """False if another scan of this visit shows it."""
-        entry = lesion.entries[self._follow_up.at]
-        is_anywhere = entry.sighting.is_drawn or entry.sighting.counts or entry.sighting.plain.place
-        return entry.scan.key == self._follow_up.store.key or not is_anywhere
+        return lesion.entries[self._follow_up.at].belongs_on(self._follow_up.store.key)
 
     def _now(self, timeline: Timeline, lesion: FollowedLesion) -> str:
         entry, case = lesion.entries[self._follow_up.at], self._session.case

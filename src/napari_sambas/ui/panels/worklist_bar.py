@@ -68,7 +68,7 @@ class WorklistBar(QWidget):
 
     def follow(self, session: Session, view: ViewState) -> None:
         self._session, self._status = session, Status()
-        session.changed.connect(self._note_case)
+        session.shown.connect(self._note_case)
         session.cleanup.callback(self._on_close)
         session.workers.watch(self._notes)
         if worklist := self.worklist:
@@ -108,7 +108,7 @@ class WorklistBar(QWidget):
         self.go(1, unread_only=True)
 
     def _note_case(self) -> None:
-        if self._session and (status := Status.of(self._session.scan.reading.case)) != self._status:
+        if self._session and (status := _status_of(self._session.scan)) != self._status:
             self._status = status
             self._note(status)
 
@@ -134,6 +134,11 @@ class WorklistBar(QWidget):
                 bool(self._session and self._session.scan.address)
                 and worklist.statuses[worklist.index] == Status()
             )
+
+
+def _status_of(scan: Scan) -> Status:
+    timeline = scan.store.timeline(case := scan.reading.case)
+    return Status.of(case, len(timeline.waiting_on(scan.store.key)) if timeline else 0)
 
 
 def _entry(worklist: Worklist, index: int) -> str:
