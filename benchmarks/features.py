@@ -1,6 +1,7 @@
 """Every feature through Python and as a command, on small, large and many lesions, in two sizes of scan.
 
 The scans are generated (see generated.py) and read from the system's cache. DATA supplies one BraTS case.
+All of it takes minutes; --only, --parts, --sizes and --lesions choose among it.
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 import argparse
 import resource
 import time
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -15,9 +17,12 @@ from generated import BRAIN_ZOOMS, CTS, LESIONS, brain
 from timing import commands, in_python
 from timing.stopwatch import Clock, Stopwatch, processor_seconds
 
-import napari_sambas as sambas
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.simulated_axes import long_axis
+
+WAYS = {"commands": ("Whole process, s", 1), "python": ("Python, ms", 1000)}
+"""With their tables' titles, and their units in a second."""
+PARTS = ("start", "scans", "lesions")
 
 
 def time_starting(data: Path, clock: Clock, scratch: Path) -> None:
@@ -28,31 +33,25 @@ def time_starting(data: Path, clock: Clock, scratch: Path) -> None:
     print(f"`sambas segment` on that case peaks at {peak_gb:.2f} GB.\n")
 
 
-def time_python(inputs: Path, clock: Clock, scratch: Path) -> None:
-    of_scans, of_lesions, unreported = Stopwatch(clock), Stopwatch(clock), Stopwatch().on("")
-    for number, (size, ct) in enumerate(CTS.items()):
-        folders = ct.dicom(inputs), brain(BRAIN_ZOOMS[size], inputs)
-        studies = [sambas.open_study(visit.dicom(inputs)) for visit in (ct, ct.later())]
-        if number == 0:
-            # Imports and weights load outside the timing.
-            in_python.scans(unreported, *folders, _new(scratch))
-            in_python.lesions(unreported, *studies, LESIONS["5 mm"], _new(scratch))
-        in_python.scans(of_scans.on(size.capitalize()), *folders, _new(scratch))
-        for kind, balls in LESIONS.items():
-            in_python.lesions(of_lesions.on(f"{ct}, {kind}"), *studies, balls, _new(scratch))
-    of_scans.print("Python, ms", per_second=1000)
-    of_lesions.print("Python, ms", per_second=1000)
+def time_scans(way: str, sizes: list[str], inputs: Path, clock: Clock, scratch: Path) -> None:
+    watch, run = Stopwatch(clock), commands.scans if way == "commands" else in_python.scans
+    for number, size in enumerate(sizes):
+        folders = CTS[size].dicom(inputs), brain(BRAIN_ZOOMS[size], inputs)
+        if way == "python" and number == 0:  # Imports and weights load outside the timing.
+            run(Stopwatch().on(""), *folders, _new(scratch))
+        run(watch.on(size.capitalize()), *folders, _new(scratch))
+    watch.print(*WAYS[way])
 
 
-def time_commands(inputs: Path, clock: Clock, scratch: Path) -> None:
-    of_scans, of_lesions = Stopwatch(clock), Stopwatch(clock)
-    for size, ct in CTS.items():
-        folders = ct.dicom(inputs), brain(BRAIN_ZOOMS[size], inputs)
-        commands.scans(of_scans.on(size.capitalize()), *folders, _new(scratch))
-        for kind, balls in LESIONS.items():
-            commands.lesions(of_lesions.on(f"{ct}, {kind}"), ct, balls, inputs, _new(scratch))
-    of_scans.print("Whole process, s", per_second=1)
-    of_lesions.print("Whole process, s", per_second=1)
+def time_lesions(
+    way: str, sizes: list[str], kinds: list[str], inputs: Path, clock: Clock, scratch: Path
+) -> None:
+    watch, run = Stopwatch(clock), commands.lesions if way == "commands" else in_python.lesions
+    if way == "python":
+        run(Stopwatch().on(""), CTS["usual"], LESIONS["5 mm"], inputs, _new(scratch))
+    for size, kind in product(sizes, kinds):
+        run(watch.on(f"{CTS[size]}, {kind}"), CTS[size], LESIONS[kind], inputs, _new(scratch))
+    watch.print(*WAYS[way])
 
 
 def _new(scratch: Path) -> Path:
@@ -62,7 +61,10 @@ def _new(scratch: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=["python", "commands"])
+    parser.add_argument("--only", choices=WAYS, nargs="+", default=list(WAYS))
+    parser.add_argument("--parts", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--sizes", choices=CTS, nargs="+", default=list(CTS))
+    parser.add_argument("--lesions", choices=LESIONS, nargs="+", default=list(LESIONS))
     parser.add_argument("--inputs", type=Path, help="a folder that keeps the generated scans between runs")
     parser.add_argument("--processor", action="store_true", help="count processor time, on a busy machine")
     options = parser.parse_args()
@@ -70,12 +72,14 @@ def main() -> None:
     with TemporaryDirectory() as name:
         scratch = Path(name)
         inputs = (options.inputs or scratch).absolute()
-        if options.only != "python":
+        if "commands" in options.only and "start" in options.parts:
             # A process inherits its parent's peak memory, so this comes while the parent is still small.
             time_starting(options.data, clock, scratch)
-            time_commands(inputs, clock, scratch)
-        if options.only != "commands":
-            time_python(inputs, clock, scratch)
+        for way in options.only:
+            if "scans" in options.parts:
+                time_scans(way, options.sizes, inputs, clock, scratch)
+            if "lesions" in options.parts:
+                time_lesions(way, options.sizes, options.lesions, inputs, clock, scratch)
 
 
 if __name__ == "__main__":

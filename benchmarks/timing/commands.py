@@ -38,15 +38,38 @@ def scans(timer: Timer, dicom: Path, brain: Path, out: Path) -> None:
 
 def lesions(timer: Timer, ct: Ct, balls: Sequence[Ball], inputs: Path, out: Path) -> None:
     study, axes = ct.dicom(inputs), [ball.axis() for ball in balls]
-    for name, format in FORMATS.items():
-        with timer(f"`segment` to {format.title}"):
-            _sambas("segment", study, *map(_option, axes), "-o", out / format.default_name, "--format", name)
+    _files(timer, study, axes, out)
+    _cohort(timer, study, axes, out)
+    _follow_up(timer, ct, balls, inputs, out)
 
-    rows = [(str(study), number, *axis.start, *axis.end) for number, axis in enumerate(axes, start=1)]
-    write_csv(out / "axes.csv", COLUMNS, (dict(zip(COLUMNS, row, strict=True)) for row in rows))
-    with timer("`batch` of one study"):
+
+def _files(timer: Timer, study: Path, axes: Sequence[Axis], out: Path) -> None:
+    files = {name: out / format.default_name for name, format in FORMATS.items()}
+    with timer("`segment` to NIfTI"):
+        _sambas("segment", study, *map(_option, axes), "-o", files["nifti"])
+    for name in ("nrrd", "seg", "rtstruct", "sr", "stl"):
+        with timer(f"`convert --masks` to {FORMATS[name].title}"):
+            _sambas("convert", study, "--masks", files["nifti"], "-o", files[name], "--format", name)
+    for name in ("nifti", "seg", "rtstruct"):
+        with timer(f"`measure` of {FORMATS[name].title}"):
+            _sambas("measure", study, files[name])
+    with timer("`segment --axes` of a report, to a report"):
+        _sambas("segment", study, "--axes", files["sr"], "-o", out / "again.dcm", "--format", "sr")
+
+
+def _cohort(timer: Timer, study: Path, axes: Sequence[Axis], out: Path) -> None:
+    columns = (*COLUMNS, "reader")
+    rows = [(study, n, *axis.ends.flat, reader) for reader in "AB" for n, axis in enumerate(axes, start=1)]
+    write_csv(out / "axes.csv", columns, (dict(zip(columns, row, strict=True)) for row in rows))
+    with timer("`batch` of one study and two readers"):
         _sambas("batch", out / "axes.csv", "-o", out / "batch")
+    with timer("`agreement` of those"):
+        _sambas("agreement", out / "batch")
+    with timer("`dataset` of one of them"):
+        _sambas("dataset", out / "batch", "-o", out / "dataset", "--drafts", "--reader", "A")
 
+
+def _follow_up(timer: Timer, ct: Ct, balls: Sequence[Ball], inputs: Path, out: Path) -> None:
     visits = {out / "earlier.nii.gz": ct, out / "later.nii.gz": ct.later()}
     for file, visit in visits.items():
         NiftiSource(ct.grid).save_nifti(label_volume(ct.grid, map(visit.mask, balls)), file, mark="lesions")

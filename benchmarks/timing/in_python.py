@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from generated import Ball
+from generated import Ball, Ct
 
 import napari_sambas as sambas
 from napari_sambas.case.aim import Choice
@@ -45,7 +45,8 @@ def scans(timer: Timer, dicom: Path, brain: Path, out: Path) -> None:
         sambas.analyze(study, cache=False)
 
 
-def lesions(timer: Timer, study: sambas.Study, later: sambas.Study, balls: Sequence[Ball], out: Path) -> None:
+def lesions(timer: Timer, ct: Ct, balls: Sequence[Ball], inputs: Path, out: Path) -> None:
+    study, later = (sambas.open_study(visit.dicom(inputs)) for visit in (ct, ct.later()))
     _drawing(timer, study, balls)
     reading = _read(timer, study, balls)
     _files(timer, reading, out)
