@@ -25,8 +25,16 @@ def holes_filled(voxels: np.ndarray, structure: np.ndarray | None = IN_SLICE) ->
 
 def dilated(voxels: np.ndarray, steps: int) -> np.ndarray:
     """Dilated by a cube at every third step and by a cross at the others, which is nearly a ball."""
-    cubes = (steps + 1) // 3
-    return ndimage.binary_dilation(ndimage.maximum_filter(voxels, 2 * cubes + 1), iterations=steps - cubes)
+    # Or-ing shifted arrays is over ten times faster than scipy's filters.
+    result = voxels.astype(bool)
+    for step in range(steps):
+        before = result.copy()
+        for along in range(result.ndim):
+            source = result.copy() if step % 3 == 1 and along else before
+            target, source = result.swapaxes(0, along), source.swapaxes(0, along)
+            target[1:] |= source[:-1]
+            target[:-1] |= source[1:]
+    return result
 
 
 def eroded(voxels: np.ndarray, steps: int) -> np.ndarray:
