@@ -260,3 +260,35 @@ def test_a_mask_in_any_voxel_order_that_reaches_past_the_grid_is_placed_exactly(
         image = nib.Nifti1Image(np.uint8(speckle), GRID.affine).as_reoriented(np.transpose([order, signs]))
         mask = Mask.of(Grid(image.shape, image.affine), np.asarray(image.dataobj))
         assert np.array_equal(placed(mask, GRID.crop(box)).full(), speckle[box])
+
+
+def misstated(path, heights, values, stated):
+    dataset = seg(path, Slices(heights).datasets(), values, "BINARY")
+    measures = dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+    measures.SpacingBetweenSlices = measures.SliceThickness = stated
+    dataset.save_as(path)
+    return read_masks(path, study_on((1, 1, 0.5)))
+
+
+@pytest.mark.parametrize(
+    ("heights", "stated", "length"),
+    [((-5, 0, 5), 1, 15), ((0, 5), 2.5, 10), ((-12, 0, 12), 2, 36), ((-8, -6, -4, 1, 6), 2, 17.5)],
+)
+def test_a_seg_that_states_too_small_a_spacing_is_solid_and_in_doubt(heights, stated, length, tmp_path):
+    slices = Slices(heights)
+    rod = np.linalg.norm(slices.ras[..., :2], axis=-1) < 6
+    (found,) = misstated(tmp_path / "seg", heights, rod, stated)
+    assert found.mask.volume_ml == pytest.approx(
+        rod[0].sum() * np.prod(slices.spacing) * length / 1000, rel=0.02
+    )
+    assert "further apart" in found.doubts[0]
+
+
+@pytest.mark.parametrize(("heights", "places"), [((-4, 0, 4), (-7, 0, 7)), ((-14, 14), (0, 0))])
+def test_flat_lesions_of_a_seg_are_as_thick_as_it_states(heights, places, tmp_path):
+    slices = Slices(heights)
+    discs = np.hypot(slices.ras[..., 0] - np.reshape(places, (-1, 1, 1)), slices.ras[..., 1]) < 3
+    found = misstated(tmp_path / "seg", heights, discs, 2)
+    volume_ml = discs.sum() * np.prod(slices.spacing) * 2 / 1000
+    assert sum(each.mask.volume_ml for each in found) == pytest.approx(volume_ml, rel=0.02)
+    assert sum(each.mask.piece_count for each in found) == len(places) and not found[0].doubts

@@ -118,7 +118,7 @@ def _decode(stored: tuple[Frame, bytes]) -> tuple[Frame, np.ndarray]:
         raise _damaged(frame) from None
     values = values.astype(dtype, copy=False)
     # Bits above the stored ones may hold an overlay, or lack the sign.
-    if dtype.kind != "f" and (spare := 8 * dtype.itemsize - bits) > 0:
+    if dtype.kind != "f" and pixels.bits_allocated > 1 and (spare := 8 * dtype.itemsize - bits) > 0:
         values = values << spare
         values >>= spare
     return frame, values
