@@ -41,6 +41,9 @@ def file_of(dataset: Item) -> list[bytes]:
 
 
 def _encoded(dataset: Item, implicit: bool) -> Iterator[bytes]:
+    # By identity, since items share their codes and references. The dataset keeps each list alive.
+    sequences: dict[int, bytes] = {}
+
     @cache
     def element(keyword: str, value: Any) -> bytes:
         stream, value = DicomBytesIO(), list(value) if isinstance(value, tuple) else value
@@ -48,12 +51,17 @@ def _encoded(dataset: Item, implicit: bool) -> Iterator[bytes]:
         write_data_element(stream, DataElement(keyword, dictionary_VR(keyword), value), CHARACTER_SET)
         return stream.getvalue()
 
+    def sequence(items: list[Item]) -> bytes:
+        if id(items) not in sequences:
+            encoded = [b"".join(parts(each)) for each in items]
+            sequences[id(items)] = b"".join([ITEM + _length(each) + each for each in encoded])
+        return sequences[id(items)]
+
     def parts(item: Item) -> Iterator[bytes]:
         for keyword in sorted(item, key=keyword_dict.__getitem__):
             value, vr = item[keyword], b"OB\0\0"
             if isinstance(value, list):
-                items = (b"".join(parts(each)) for each in value)
-                value, vr = b"".join(ITEM + _length(each) + each for each in items), b"SQ\0\0"
+                value, vr = sequence(value), b"SQ\0\0"
             if isinstance(value, bytes):
                 tag = struct.pack("<HH", *divmod(keyword_dict[keyword], 2**16))
                 yield from (tag + vr * (not implicit) + _length(value), value)
