@@ -27,6 +27,7 @@ def test_several_series_are_listed_and_one_is_converted(tmp_path):
     image = nib.load(tmp_path / "a.nii")
     indices = nib.affines.apply_affine(np.linalg.inv(image.affine), slices.ras).round().astype(int)
     assert np.array_equal(image.get_fdata()[tuple(np.moveaxis(indices, -1, 0))], 2 * slices.noise() - 1024)
+    assert image.header.get_intent() == ("none", (), "sambas CT")
 
 
 def test_a_bad_output_is_refused_before_the_study_is_read(tmp_path):

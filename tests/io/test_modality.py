@@ -4,6 +4,7 @@ import json
 import threading
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
@@ -15,6 +16,7 @@ from napari_sambas.case.saves.store import scan_key
 from napari_sambas.io.images.notes import noted
 from napari_sambas.io.open import study_from_array
 from napari_sambas.io.volumes.formats import read_volume
+from napari_sambas.io.volumes.images import save_image
 
 GRID = centred_grid((40, 40, 12), (8, 8, 8))
 BODY, INNER, ORGAN = (ellipsoid(GRID, (r, 0.8 * r, 500)) for r in (130, 110, 40))
@@ -166,3 +168,28 @@ def test_no_real_ct_crop_with_1024_added_passes_for_mr_in_silence(data):
         with noted():
             study = study_from_array(np.maximum(crop.array + 1024, 0), crop.grid.affine)
         assert study.doubts, file.name
+
+
+FAINT_PET = np.float32(body(4, 2, 1, 1, 1, 1) * (1 + 0.05 * NOISE))
+ORGAN_CT = np.int16(90 + 6 * NOISE)
+
+
+@pytest.mark.parametrize("saved", ["a.nii.gz", "a.nrrd", "a.mha", "visit_t1.nii"])
+@pytest.mark.parametrize(("name", "values"), [("pet", FAINT_PET), ("ct", ORGAN_CT), ("t1ce", SUV)])
+def test_a_saved_image_reopens_as_what_it_was(name, values, saved, tmp_path):
+    study = opened(tmp_path, name, values)
+    save_image(study, tmp_path / saved)
+    again = open_study(tmp_path / saved)
+    assert (again.modality, again.in_suv, again.warnings) == (study.modality, study.in_suv, ())
+    assert list(again.images) == (["T1"] if "t1" in name and "t1" in saved else list(study.images))
+    assert open_study(tmp_path / saved, modality="MR").modality == "MR"
+
+
+def test_saving_an_image_settles_nothing_that_was_open(tmp_path):
+    save_image(replace(opened(tmp_path, "pet", FAINT_PET), in_suv=False), tmp_path / "a.nii")
+    save_image(unsure := opened(tmp_path, "ct", SUV), tmp_path / "b.nii")
+    save_image(opened(tmp_path, "scan", FAINT_PET), tmp_path / "c_pet.nii")
+    with noted():
+        counts, again, named = (open_study(tmp_path / f"{name}.nii") for name in ("a", "b", "c_pet"))
+    assert (counts.modality, counts.in_suv, counts.doubts) == ("PET", False, ("the scan is not in SUV",))
+    assert again.doubts == unsure.doubts != () and named.modality == "PET"

@@ -32,6 +32,7 @@ from napari_sambas.core.progress import Progress, no_progress
 from napari_sambas.core.study import Study
 from napari_sambas.core.volume import Volume
 from napari_sambas.io.atomic import atomic_path
+from napari_sambas.io.volumes.images import save_image
 
 ENDING = ".nii.gz"
 CONFIRMED, MODEL_LABELLED = "confirmed by a person", "model-labelled"
@@ -109,10 +110,10 @@ class Dataset:
     def _write_images(self, study: Study, name: str) -> None:
         images, folder = [study.images[channel] for channel in self.channels], self.root / "imagesTr"
         if not self.decathlon:
-            for number, image in enumerate(images):
-                study.source.save_nifti(image, folder / f"{name}_{number:04}{ENDING}")
+            for number, channel in enumerate(self.channels):
+                save_image(study, folder / f"{name}_{number:04}{ENDING}", channel)
         elif len(images) == 1:
-            study.source.save_nifti(images[0], folder / f"{name}{ENDING}")
+            save_image(study, folder / f"{name}{ENDING}", self.channels[0])
         else:
             with TemporaryDirectory() as scratch, atomic_path(folder / f"{name}{ENDING}") as draft:
                 files = [Path(scratch, f"{number}.nii") for number in range(len(images))]

@@ -32,6 +32,7 @@ from napari_sambas.io.axes import findings_in_row
 from napari_sambas.io.finding import Finding
 from napari_sambas.io.images.notes import noted
 from napari_sambas.io.nifti.header import ENDING, read_header
+from napari_sambas.io.volumes.images import save_image
 
 ROW_CHANGED = "its row was changed after it was reviewed, and the review stands"
 
@@ -72,7 +73,7 @@ def process(job: Job, options: Options, known: str = "") -> Result:
         result = with_case(replace(result, scan=key.result()), job, study, case, case)
         result.files[case_path(job)] = _written(partial(write_case, case, result.scan))
         if copy and not known.endswith(content):
-            result.files[copy] = _written(partial(study.source.save_nifti, study.reference))
+            result.files[copy] = _written(partial(save_image, study))
         return result
     except Exception as error:
         return Result.failed(job, reason_for(error))

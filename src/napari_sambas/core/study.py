@@ -31,13 +31,14 @@ class Source(Protocol):
     def inputs(self) -> tuple[Path, ...]:
         """The study's files, which no result may replace."""
 
-    def save_nifti(self, volume: Volume, path: str | Path, *, mark: Mark | None = None) -> None:
+    def save_nifti(self, volume: Volume, path: str | Path, *, mark: str | None = None) -> None:
         """Write a volume on the study's grid with the reference image's own voxel order and header.
 
-        A file with a ``mark`` is never taken for an image, and a later result may replace it.
+        The header keeps the ``mark``: a `Mark`, or for an image what it shows. A file with a `Mark` is never
+        taken for an image, and a later result may replace it.
         """
 
-    def save(self, volume: Volume, path: str | Path, *, mark: Mark | None = None) -> None:
+    def save(self, volume: Volume, path: str | Path, *, mark: str | None = None) -> None:
         """The same as NIfTI, NRRD or MHA, by the path's ending."""
 
 

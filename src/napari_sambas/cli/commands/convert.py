@@ -27,6 +27,7 @@ def convert(
     """
     from napari_sambas.io.export import VOLUME_FORMATS, check_output
     from napari_sambas.io.masks import read_masks, read_structures
+    from napari_sambas.io.volumes.images import save_image
 
     format = check_output(output, format)
     if masks is None and (structures or format not in VOLUME_FORMATS):
@@ -34,7 +35,7 @@ def convert(
     opened = options.open_with_progress(study, series, contrasts, modality)
     check_output(output, format, opened)
     if masks is None:
-        opened.source.save(opened.reference, output)
+        save_image(opened, output)
         return
     read, default = (read_masks, None) if format == "sr" else (read_structures, "all")
     found = read(masks, opened, structures or default)

@@ -66,7 +66,7 @@ def identified(
     if _is_shifted_ct(values, named_ct=said == "CT" and not calibrated) and said in ("CT", None):
         warn(f"The CT is stored as HU + {STORED_OFFSET}, and is read as HU.")
         if said is None:
-            _doubt("CT", f"its values look like HU + {STORED_OFFSET}")
+            warn_of_doubt("CT", f"its values look like HU + {STORED_OFFSET}")
         return "CT", _in_hu(image, STORED_OFFSET)
     if stated and calibrated:
         return stated, image
@@ -75,19 +75,19 @@ def identified(
         plausible = np.ptp(values) > 20 and _tissue_share(values) > 0.25
         modality: Modality = "CT" if stated or plausible else "MR"
         if not (stated or (plausible and values.min() != 0)):
-            _doubt(modality, "it is named as a CT, but its values may not be Hounsfield units")
+            warn_of_doubt(modality, "it is named as a CT, but its values may not be Hounsfield units")
         return modality, _in_hu(image) if modality == "CT" else image
     # "t1" in a CT's name is a time point, and "pet" the examination that it was part of.
     if _is_ct(values) and (said is None or _shows_air(values)):
         if _share(values, -1100, -300) < 0.1 and _without_fill(values).size < 0.7 * values.size:
-            _doubt("CT", "it has negative values, but a blank background in place of air")
+            warn_of_doubt("CT", "it has negative values, but a blank background in place of air")
         return "CT", _in_hu(image)
     if said is None and _is_suv(values):
         return "PET", image
     if said is None and np.percentile(values, 0.1) < -30:
-        _doubt("MR", "it has negative values, but not those of a CT")
+        warn_of_doubt("MR", "it has negative values, but not those of a CT")
     elif said is None and _may_be_shifted_crop(values, image.grid):
-        _doubt("MR", f"it could also be a crop of a CT, stored as HU + {STORED_OFFSET}")
+        warn_of_doubt("MR", f"it could also be a crop of a CT, stored as HU + {STORED_OFFSET}")
     return said or "MR", image
 
 
@@ -101,10 +101,14 @@ def looks_like_suv(array: np.ndarray) -> bool:
     return bool(sample[sample >= sample.min() / 2 + sample.mean() / 2].mean() < 50)
 
 
-def _doubt(modality: Modality, why: str) -> None:
+def doubt_of(modality: Modality) -> str:
+    return f"the scan is read as {modality}, which is in doubt"
+
+
+def warn_of_doubt(modality: Modality, why: str) -> None:
     warn(
         f"The scan is read as {modality}, which is in doubt: {why}. Set it with --modality.",
-        doubt=f"the scan is read as {modality}, which is in doubt",
+        doubt=doubt_of(modality),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from isal import igzip
@@ -32,7 +33,7 @@ class NiftiSource:
     geometry: Nifti1Header | None = None
     """The reference image's forms and codes. Without them, results are placed by ``stored`` alone."""
 
-    def save(self, volume: Volume, path: str | Path, *, mark: Mark | None = None) -> None:
+    def save(self, volume: Volume, path: str | Path, *, mark: str | None = None) -> None:
         path = user_path(path)
         check_ending(path, VOLUME_ENDINGS, "NIfTI, NRRD or MHA")
         if path.suffix.lower() in ITK_ENDINGS:
@@ -40,7 +41,7 @@ class NiftiSource:
         else:
             self.save_nifti(volume, path, mark=mark)
 
-    def save_nifti(self, volume: Volume, path: str | Path, *, mark: Mark | None = None) -> None:
+    def save_nifti(self, volume: Volume, path: str | Path, *, mark: str | None = None) -> None:
         path = user_path(path)
         check_ending(path, NIFTI_ENDINGS, "NIfTI")
         array = volume.stored_as(self.stored).array
@@ -48,7 +49,7 @@ class NiftiSource:
         header = _geometry_for(self.stored) if self.geometry is None else self.geometry.copy()
         header.set_data_dtype(array.dtype)
         if mark:
-            header.set_intent("label", name=INTENT_PREFIX + mark)
+            header.set_intent("label" if mark in get_args(Mark) else "none", name=INTENT_PREFIX + mark)
         with atomic_path(path, self.inputs) as draft, draft.open("wb") as file:
             compressed = path.suffix.lower() == ".gz"
             with igzip.IGzipFile("", "wb", 1, file, mtime=0) if compressed else nullcontext(file) as stream:

@@ -30,10 +30,14 @@ def read_volume(path: str | Path) -> Volume:
 
 def mark_of(path: Path) -> Mark | None:
     """What this product wrote the file as; None for an image, or a file from elsewhere."""
+    return cast(Mark, text) if (text := mark_in(path)) in get_args(Mark) else None
+
+
+def mark_in(path: Path) -> str:
+    """Any mark in the header, also an image's."""
     with suppress(InputError):
-        text = itk.mark_in(path) if itk.ENDING.search(path.name) else nifti.mark_in(path)
-        return cast(Mark, text) if text in get_args(Mark) else None
-    return None
+        return itk.mark_in(path) if itk.ENDING.search(path.name) else nifti.mark_in(path)
+    return ""
 
 
 def files_of(path: Path) -> tuple[Path, ...]:

@@ -16,10 +16,12 @@ from napari_sambas.core.volume import Volume
 from napari_sambas.io.images import assemble
 from napari_sambas.io.images.choices import Choice, Contrasts, Series, grouped, select
 from napari_sambas.io.images.contrasts import rank, standard_name
-from napari_sambas.io.images.notes import warn, warn_of_unknown_sides
+from napari_sambas.io.images.modality import modality_in, warn_of_doubt
+from napari_sambas.io.images.notes import warn, warn_of_no_suv, warn_of_unknown_sides
 from napari_sambas.io.nifti import header as nifti
 from napari_sambas.io.nifti.voxels import NiftiSource
-from napari_sambas.io.volumes.formats import Header, mark_of, read_header, stem_of, volume_files
+from napari_sambas.io.volumes.formats import Header, mark_in, mark_of, read_header, stem_of, volume_files
+from napari_sambas.io.volumes.images import IMAGE_MARKS, IN_DOUBT, PET_WITHOUT_SUV
 from napari_sambas.io.volumes.names import Role, dataset_channels, modality_named, role_of, roles_of
 
 MOST_CHANNELS = 4
@@ -124,7 +126,17 @@ def open_files(
     geometry = header.geometry if isinstance(header, nifti.NiftiHeader) else None
     source = NiftiSource(header.grid, tuple(dict.fromkeys(map(Path.absolute, inputs))), geometry)
     unknown, hint = "volume" if file else "", modality_named(header.files[0])
-    study = assemble.study_of(chosen, volumes, source, unknown, modality, hint)
+    marks = [mark_in(each.files[0]) for each, _ in wanted]
+    # A header outranks a name. But "MR" is also what any scan is read as when nothing tells.
+    if marks[0] in IMAGE_MARKS and not (chosen[1:] or contrasts or (hint and marks[0] == "MR")):
+        hint = modality_in(marks[0])
+        chosen = [replace(chosen[0], contrast=(chosen[0].contrast or marks[0]) if hint == "MR" else None)]
+    if not (modality or hint or contrasts) and (modality := IN_DOUBT.get(marks[0])):
+        warn_of_doubt(modality, "so was the scan that it was converted from")
+    in_suv = False if PET_WITHOUT_SUV in marks else None
+    study = assemble.study_of(chosen, volumes, source, unknown, modality, hint, in_suv=in_suv)
+    if in_suv is False and (study.modality == "PET" or "PET" in study.images):
+        warn_of_no_suv("The PET was converted from files that do not give SUV")
     return replace(study, oriented=header.oriented)
 
 
