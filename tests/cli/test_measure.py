@@ -85,3 +85,18 @@ def test_segment_takes_the_axes_names_and_nodes_of_a_table_and_of_its_own_report
     )
     for axes in ("a.dcm", "."):
         assert "never overwritten" in run("segment", "--axes", axes, "-o", "a.dcm", *options)[1]
+
+
+@pytest.mark.parametrize("options", [("Heart", "GTV-N1,10"), ("tumours", "4"), ("heart,tumours",)])
+def test_repeated_structures_add_up(options, run):
+    rows = json.loads(run("measure", "plan.dcm", "--json", *(f"--structures={each}" for each in options))[1])
+    assert [row["name"] for row in rows] == ["Heart", "GTVp", "GTV-N1"]
+
+
+def test_no_repeated_option_is_dropped(run, tmp_path):
+    write(tmp_path / "scan" / "more", Slices().datasets(SeriesNumber=3, SeriesInstanceUID="2.25.77"))
+    assert "no series 9" in run("convert", "--series=9", "--series=3", "-o", "a.nii")[1]
+    named = "--series=3", "--contrasts=T1", "--contrasts=T2"
+    assert "2 contrasts are named for 1" in run("convert", *named, "-o", "a.nii")[1]
+    status, said = run("convert", "--masks", "other.dcm", "--masks", "plan.dcm", "-o", "a.nii")
+    assert status == 2 and "--masks takes one value" in said

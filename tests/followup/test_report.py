@@ -132,6 +132,14 @@ def test_the_command_pairs_masks_by_place(tmp_path, radii, order, options, expec
     assert expected in words and "Day 56" in words
 
 
+def test_a_repeated_series_is_one_for_each_visit(tmp_path):
+    before, after = (visit_files(tmp_path, name, RADII, np.eye(4), (0,)) for name in "ab")
+    with pytest.raises(InputError, match="no series 5"):
+        run(*before, *after, "--series=1", "--series=5", "-o", tmp_path / "r.html")
+    with pytest.raises(InputError, match="one for each"):
+        run(*before, *after, *["--series=1"] * 3, "-o", tmp_path / "r.html")
+
+
 def test_the_command_finds_the_saved_case_or_record(tmp_path):
     image, *_ = visit_files(tmp_path, "a", RADII, np.eye(4), (0, 1))
     with pytest.raises(InputError, match="no saved case"):

@@ -21,11 +21,11 @@ StudyArgument = Annotated[
     ),
 ]
 SeriesOption = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(help="Which series, files or volumes to open, such as 5 or 5,7. A wrong one lists them."),
 ]
 ContrastsOption = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(help="Names for the opened images in order, such as T1c,FLAIR; or decathlon."),
 ]
 ModalityOption = Annotated[
@@ -35,7 +35,7 @@ SiteOption = Annotated[
     Site | None, typer.Option(case_sensitive=False, help="In place of the identified site.")
 ]
 StructuresOption = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         metavar="NAME,…",
         help="Which of a mask's structures, by name or number; or all, or tumours. A wrong one lists them.",
@@ -67,12 +67,23 @@ DeviceOption = Annotated[
 ]
 
 
+def listed(values: list[str] | None) -> list[str]:
+    """The items of an option that may be repeated, or given once with commas."""
+    return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
+
+
+def joined(values: list[str] | None) -> str | None:
+    return ",".join(listed(values)) or None
+
+
 def open_with_progress(
-    path: Path, series: str | None, contrasts: str | None, modality: str | None = None
+    path: Path, series: list[str] | None, contrasts: list[str] | None, modality: str | None = None
 ) -> Study:
     """Open a study, with a progress bar where stderr is a terminal."""
     from napari_sambas.cli.progress import progress_bar
     from napari_sambas.io.open import open_study
 
     with progress_bar("Opening") as progress:
-        return open_study(path, series=series, contrasts=contrasts, modality=modality, progress=progress)
+        return open_study(
+            path, series=joined(series), contrasts=joined(contrasts), modality=modality, progress=progress
+        )

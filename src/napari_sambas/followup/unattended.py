@@ -21,7 +21,7 @@ from napari_sambas.followup.summary import updated
 from napari_sambas.followup.timeline import Timeline
 from napari_sambas.followup.visits import with_new_scan
 from napari_sambas.io.finding import StructureType
-from napari_sambas.io.masks import EmptyMasksError, read_masks
+from napari_sambas.io.masks import Choice, EmptyMasksError, read_masks
 
 
 def saved_record(study: Study, path: Path | None = None, reader: str | None = None) -> PatientRecord:
@@ -78,7 +78,7 @@ class MaskedRecord:
         self._readings: dict[str, Reading] = {}
 
     def add(
-        self, study: Study, masks: Path, date: datetime.date | None = None, structures: str | None = None
+        self, study: Study, masks: Path, date: datetime.date | None = None, structures: Choice = None
     ) -> None:
         key, reading = scan_key(study), Reading(study)
         try:

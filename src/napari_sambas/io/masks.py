@@ -141,23 +141,35 @@ def _opened(path: str | Path, study: Study) -> MaskFile:
 
 
 def _chosen(file: MaskFile, structures: Choice) -> list[Structure]:
-    if structures is None:
-        return _tumours(file, or_all=True)
-    if isinstance(structures, str) and not _named(file, structures):
-        word = structures.strip().casefold()
-        if word in ("all", "tumours", "tumors"):
-            return file.structures if word == "all" else _tumours(file, or_all=False)
-        structures = [name for name in structures.split(",") if name.strip()]
-    chosen = []
-    for key in [structures] if isinstance(structures, str) else structures:
-        if not (found := _named(file, key)):
-            raise InputError(f"The mask file has no structure {str(key).strip()!r}. {_listing(file)}")
-        if all(each.is_empty for each in found):
-            raise InputError(f"The structure {found[0].name} is empty: it marks no voxel.")
-        chosen += found
+    keys = [structures] if isinstance(structures, str) else structures
+    chosen = _tumours(file, or_all=True) if keys is None else [s for key in keys for s in _meant(file, key)]
     if not chosen:
         raise InputError(f"No structure was chosen. {_listing(file)}")
+    others = [each for each in file.structures if each not in chosen]
+    is_unnamed = keys is None or all(_asks_for_tumours(file, key) for key in keys)
+    if is_unnamed and any(each.kind not in ("oedema", "cavity") for each in others):
+        warn(f"Only the tumours were read. --structures chooses among the others: {_names(others)}.")
     return [each for each in file.structures if each in chosen]
+
+
+def _meant(file: MaskFile, key: str | int) -> list[Structure]:
+    """A structure's own name comes first, since it may hold a comma or be "all"."""
+    text = str(key).strip()
+    if found := _named(file, key):
+        if all(each.is_empty for each in found):
+            raise InputError(f"The structure {found[0].name} is empty: it marks no voxel.")
+        return found
+    if _asks_for_tumours(file, key):
+        return _tumours(file, or_all=False)
+    if text.casefold() == "all":
+        return file.structures
+    if text and "," not in text:
+        raise InputError(f"The mask file has no structure {text!r}. {_listing(file)}")
+    return [each for name in text.split(",") if name.strip() for each in _meant(file, name)]
+
+
+def _asks_for_tumours(file: MaskFile, key: str | int) -> bool:
+    return str(key).strip().casefold() in ("tumours", "tumors") and not _named(file, key)
 
 
 def _named(file: MaskFile, key: str | int) -> list[Structure]:
@@ -172,9 +184,6 @@ def _tumours(file: MaskFile, or_all: bool) -> list[Structure]:
     if file.question:
         raise InputError(f"{file.question} {_listing(file)}")
     if tumours := [each for each in file.structures if each.is_tumour]:
-        others = [each for each in file.structures if not each.is_tumour]
-        if any(each.kind not in ("oedema", "cavity") for each in others):
-            warn(f"Only the tumours were read. --structures chooses among the others: {_names(others)}.")
         return tumours
     if empty := [each for each in file.every if each.is_tumour]:
         raise EmptyMasksError(f"The mask file's tumours are empty: {_names(empty)}. {_listing(file)}")

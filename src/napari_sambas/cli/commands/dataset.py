@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from napari_sambas.cli.options import listed
+
 
 def dataset(
     batch: Annotated[Path, typer.Argument(help="A folder that sambas batch wrote.")],
@@ -26,7 +28,7 @@ def dataset(
     from napari_sambas.cohort.folder import BatchFolder
     from napari_sambas.io.images.contrasts import standard_name
 
-    channels = [standard_name(name) for name in channel or ()]
+    channels = [standard_name(name) for name in listed(channel)]
     with progress_bar("Studies", logged=True) as progress:
         index, failures = export_batch(
             BatchFolder.open(batch), output, drafts, channels, decathlon, reader, progress

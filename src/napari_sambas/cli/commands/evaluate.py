@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from napari_sambas.cli.options import DeviceOption, SiteOption, WeightsOption
+from napari_sambas.cli.options import DeviceOption, SiteOption, WeightsOption, listed
 
 FIGURE_TITLES = {
     "dice": "Dice in 3D",
@@ -49,7 +49,12 @@ def evaluate(
     from napari_sambas.training.cases import find_cases
     from napari_sambas.training.trials import Conditions
 
-    conditions = Conditions(axes, axis_error, tuple(contrast or ()), slice_mm)
+    conditions = Conditions(
+        axes,
+        axis_error,
+        tuple(listed(contrast)),
+        slice_mm,
+    )
     found = find_cases(folder)
     cases = counted(found, "Cases", len(found))
     edits: dict[str, Any] = {"strokes": strokes, "scribbles": scribbles, "contours": contours}

@@ -75,9 +75,13 @@ def report(
         days = [each.date() for each in date] if date else [None] * len(studies)
         if case or not len(studies) == len(masks) == len(days):
             raise InputError("Give one --masks for each scan, one --date for each or none, and no --case.")
+        # Visits number their series differently, so here a repeated --series is one for each.
+        picks = [[each] for each in series] if series and series[1:] and studies[1:] else [series] * len(days)
+        if len(picks) != len(studies):
+            raise InputError("Give one --series for all scans, or one for each.")
         masked = MaskedRecord(chosen, absent_is_gone, insist)
-        for path, own, day in zip(studies, masks, days, strict=True):
-            masked.add(study := open_with_progress(path, series, contrasts, modality), own, day, structures)
+        for path, pick, own, day in zip(studies, picks, masks, days, strict=True):
+            masked.add(study := open_with_progress(path, pick, contrasts, modality), own, day, structures)
         patient = masked.patient
     patient = replace(
         patient, criteria=chosen if criteria else patient.criteria, subject=subject or patient.subject

@@ -10,6 +10,7 @@ from napari_sambas.cli.options import (
     ModalityOption,
     SeriesOption,
     WeightsOption,
+    joined,
 )
 from napari_sambas.core.errors import InputError
 
@@ -33,4 +34,4 @@ def view(
     from napari_sambas.case.saves.picks import Address
     from napari_sambas.ui import launch
 
-    launch.view(Address(study, series, contrasts, modality) if study else None, weights)
+    launch.view(Address(study, joined(series), joined(contrasts), modality) if study else None, weights)
