@@ -143,6 +143,19 @@ def test_the_outline_follows_a_stroke(learned, study):
     assert np.concatenate(contours)[:, 1].max() > 19.5
 
 
+def test_the_outline_follows_a_contour_that_crosses_its_slice(learned, study):
+    x = study.grid.to_world((0, 0, 31))[0]
+    wider = sambas.Contour([[(x, -5, -5), (x, 18, -5), (x, 18, 5), (x, -5, 5)]], "sagittal")
+    contours = sambas.outline(study, DIAMETER, learned=learned, strokes=[wider]).contours
+    assert np.concatenate(contours)[:, 1].max() == pytest.approx(18, abs=1)
+
+
+@pytest.mark.parametrize("work", [sambas.segment, sambas.outline])
+def test_a_stroke_outside_the_scan_is_refused(work, study):
+    with pytest.raises(sambas.InputError, match="stroke lies outside"):
+        work(study, DIAMETER, strokes=[sambas.Stroke([(900, 0, 0)], 2)])
+
+
 @pytest.mark.parametrize("length_mm", [0.2, 1.0, 500.0])
 def test_an_axis_of_any_length_marks_a_lesion(segment, study, length_mm):
     assert segment(study, sambas.Axis((-length_mm / 2, 0, 0), (length_mm / 2, 0, 0))).measures.volume_ml > 0

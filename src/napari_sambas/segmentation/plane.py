@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from skimage.measure import find_contours
 
@@ -13,7 +15,7 @@ from napari_sambas.core.lesion import Outline
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.request import Request
 from napari_sambas.core.reshape import Reshape
-from napari_sambas.core.stroke import Paint, Seeds, Stroke
+from napari_sambas.core.stroke import Edit, Paint, Seeds, Stroke
 from napari_sambas.imaging.editing import with_edits
 from napari_sambas.segmentation.classifier import classify
 from napari_sambas.segmentation.correction import support_for
@@ -38,7 +40,7 @@ def outline_of(task: Task) -> Outline:
     own = axes[0].slice_on(scan)
     if any(isinstance(edit, Contour) and edit.slice_on(scan) == own for edit in edits):
         return Outline(voxel_outlines(with_edits(Mask.empty(scan), edits), axes[0]))
-    return Outline(_contours(_corrected(task, own), scan))
+    return Outline(_contours(_corrected(task, edits, own), scan))
 
 
 def section_of(task: Task, axes: tuple[Axis, ...]) -> Section:
@@ -50,11 +52,11 @@ def section_of(task: Task, axes: tuple[Axis, ...]) -> Section:
     return task.sections.keep(key, Section(posterior.evidence.frame, posterior.log_odds))
 
 
-def _corrected(task: Task, own: Slice) -> Section:
-    """The section after the strokes that touch its slice."""
+def _corrected(task: Task, edits: Sequence[Edit], own: Slice) -> Section:
+    """The section after the strokes that touch its slice, and the contours that cross it."""
     request, scan = task.request, task.study.grid
     section, seeds = section_of(task, request.axes), Seeds.none(scan)
-    for edit in request.strokes:
+    for edit in edits:
         seeds = seeds.after(edit)
         if not (isinstance(edit, Stroke | Paint) and (voxels := on_slices(seeds.stroked(edit), [own]))):
             continue
@@ -64,11 +66,13 @@ def _corrected(task: Task, own: Slice) -> Section:
             posterior = classify(task.evidence(frame, axes=request.axes, seeds=seeds, lesion=section))
             support = support_for(voxels, edit.inside, posterior)
             section = Section(frame, before.maximum(support) if edit.inside else before.minimum(-support))
-    if not request.strokes:
+    if not edits:
         return section
-    inside, outside = (
-        2 * CERTAIN * (sample_mask(mask, section.frame.grid) - 0.5) for mask in (seeds.inside, seeds.outside)
-    )
+    square = section.frame.grid
+    box = scan.box_around(square.corners)
+    whole = Mask.of(scan, np.ones(scan.crop(box).shape, bool), box)
+    settled = with_edits(Mask.empty(scan), edits), whole - with_edits(whole, edits)
+    inside, outside = (2 * CERTAIN * (sample_mask(mask, square) - 0.5) for mask in settled)
     return Section(section.frame, section.log_odds.maximum(inside).minimum(-outside))
 
 
