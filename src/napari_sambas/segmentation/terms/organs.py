@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -57,12 +58,15 @@ def _off_axis(evidence: Evidence, shape: tuple[int, ...]) -> Tensor:
 
 
 def _capsule_prior(evidence: Evidence, log_odds: Tensor) -> Tensor | None:
-    """Fat and lung lie beyond the capsule, unless the axis itself crosses fat or gas."""
+    """For a result that holds fat or lung, which lie beyond the capsule, unless the axis crosses them too."""
     hounsfield = evidence.images[0]
     depth, rows, columns = hounsfield.shape
     reach = int(0.35 * evidence.axes[0].length_mm / evidence.frame.cell_mm)
-    drawn = hounsfield[depth // 2, rows // 2, columns // 2 - reach : columns // 2 + reach + 1]
-    return None if drawn.quantile(0.2) < LEAN_HU else ramp(hounsfield, LEAN_HU, FAT_HU).mul_(-CAPSULE_GAIN)
+    fatty = hounsfield.numpy() < LEAN_HU
+    drawn = fatty[depth // 2, rows // 2, columns // 2 - reach : columns // 2 + reach + 1]
+    if np.count_nonzero(drawn) > 0.2 * drawn.size or not (fatty & (log_odds.numpy() > 0)).any():
+        return None
+    return ramp(hounsfield, LEAN_HU, FAT_HU).mul_(-CAPSULE_GAIN)
 
 
 # By modality and site. Each takes the evidence and the log-odds so far, and gives its term or None.
@@ -73,9 +77,12 @@ ORGAN_PRIORS: dict[tuple[str, Site], Callable[[Evidence, Tensor], Tensor | None]
 
 
 def organ_prior(evidence: Evidence, log_odds: Tensor) -> Tensor | None:
-    modality = evidence.study.modality
-    priors = {site: prior for (its_modality, site), prior in ORGAN_PRIORS.items() if its_modality == modality}
-    if not (priors and evidence.axes):
-        return None
-    prior = priors.get(evidence.request.site or site_at(evidence.study, evidence.axes[0]))
-    return prior(evidence, log_odds) if prior else None
+    study, chosen = evidence.study, evidence.request.site
+    for (modality, site), prior in ORGAN_PRIORS.items():
+        if not (evidence.axes and modality == study.modality and chosen in (site, None)):
+            continue
+        # Identifying the site surveys the whole scan, so it waits until a prior has something to say.
+        term = prior(evidence, log_odds)
+        if term is not None and (chosen or site_at(study, evidence.axes[0])) == site:
+            return term
+    return None
