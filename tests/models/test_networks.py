@@ -14,7 +14,7 @@ from napari_sambas.models import channels
 from napari_sambas.models.brain import label_brain
 from napari_sambas.models.catalogue import DESIGNS, read_network, weights_bytes
 from napari_sambas.models.files import SHIPPED, UI_NETS, weights_file
-from napari_sambas.models.inference import fused
+from napari_sambas.models.inference import Runner, fused
 from napari_sambas.models.model import Model
 from napari_sambas.models.unet import UNet
 
@@ -25,8 +25,11 @@ def test_all_weights_together_fit_in_15_mb():
     assert sum(file.stat().st_size for file in files) <= 15e6
 
 
+@pytest.mark.parametrize("one_dnn", [True, False])
 @pytest.mark.parametrize("name", DESIGNS)
-def test_folding_the_batch_norms_changes_no_answer(name):
+def test_folding_the_batch_norms_changes_no_answer(name, one_dnn, monkeypatch):
+    if not one_dnn:  # As on a GPU, and on Apple's processors.
+        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
     design = DESIGNS[name]
     torch.manual_seed(0)
     inputs = torch.randn(1, design.inputs, 1 if design.dimensions == 2 else 16, 32, 48)
@@ -37,6 +40,22 @@ def test_folding_the_batch_norms_changes_no_answer(name):
         )
     assert plain.shape == (1, design.outputs, *inputs.shape[2:])
     torch.testing.assert_close(quick, plain, atol=1e-3 * float(plain.abs().max()), rtol=0)
+
+
+@pytest.mark.parametrize("name", UI_NETS)
+def test_channels_that_are_left_out_count_as_zero(name):
+    design, network = DESIGNS[name], read_network(name).eval()
+    torch.manual_seed(0)
+    whole = torch.randn(design.inputs, 1 if design.dimensions == 2 else 16, 32, 32)
+    runner = Runner(network)
+    for runs in ({12: 3, 0: 2}, {0: 2, 11: 3}, {0: design.inputs}):
+        inputs = torch.zeros_like(whole)
+        for first, count in runs.items():
+            inputs[first : first + count] = whole[first : first + count]
+        with torch.no_grad():
+            plain = network(inputs[None])[0]
+            quick = runner({first: whole[first : first + count] for first, count in runs.items()})
+        assert (quick - plain).abs().mean() < 0.05 * plain.std()
 
 
 @pytest.mark.parametrize("ending", [b"", b"\xff" * 4096])

@@ -8,8 +8,9 @@ from scipy.spatial.transform import Rotation
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.grid import PLANES, Grid
 from napari_sambas.core.mask import Mask
+from napari_sambas.core.volume import Volume
 from napari_sambas.segmentation.frame import Frame
-from napari_sambas.segmentation.resample import resample, sample_mask
+from napari_sambas.segmentation.resample import resample, sample, sample_mask
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -42,3 +43,18 @@ def test_a_mask_ends_where_it_ends_in_a_frame_that_skips_voxels(radius):
     frame = Frame(np.zeros(3), np.eye(3), 200.0)
     cover = sample_mask(Mask.of(grid, box), frame.grid)
     assert float(cover.sum()) * frame.cell_mm**3 == pytest.approx(box.sum(), rel=0.3)
+
+
+@pytest.mark.parametrize("side_mm", [30.0, 110.0, 200.0])
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "u2", "u4", "f2", "f8", "?"])
+def test_how_voxels_lie_in_memory_changes_no_sample(dtype, side_mm):
+    grid = centred_grid((41, 50, 63))
+    voxels = np.random.default_rng(0).integers(0, 3, grid.shape).astype(dtype)
+    frame = Frame(np.ones(3), Rotation.from_euler("x", 0.5).as_matrix(), side_mm).grid
+    read_only = voxels.copy()
+    read_only.flags.writeable = False
+    stored = [np.flip(np.flip(voxels, (0, 2)).copy(), (0, 2)), np.asfortranarray(voxels), read_only]
+    (expected,) = sample([Volume(voxels.astype(np.float32), grid)], frame)
+    for first in range(3):
+        for each in sample([Volume(array, grid) for array in stored[first:]], frame):
+            np.testing.assert_allclose(each, expected, atol=1e-3)

@@ -67,7 +67,7 @@ class Axis:
 
     @property
     def midpoint(self) -> np.ndarray:
-        return self.ends.mean(axis=0)
+        return np.add(self.start, self.end) / 2
 
     @property
     def length_mm(self) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -21,6 +22,7 @@ Slice = tuple[int, int]
 # A study's arrays run superior, posterior, left, so a plane's position here is the array axis across it.
 PLANES: tuple[Plane, ...] = ("axial", "coronal", "sagittal")
 THICK_SLICE_MM = 2.0
+_UNIT_CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
 def nearest_index(positions: ArrayLike) -> np.ndarray:
@@ -85,7 +87,7 @@ class Grid:
     @property
     def corners(self) -> np.ndarray:
         """The eight outer corners, in millimetres."""
-        return self.to_world(list(product(*[(-0.5, side - 0.5) for side in self.shape])))
+        return self.to_world(_UNIT_CORNERS * self.shape - 0.5)
 
     def to_world(self, indices: ArrayLike) -> np.ndarray:
         return np.asarray(indices, dtype=float) @ self.affine[:3, :3].T + self.affine[:3, 3]
@@ -95,7 +97,7 @@ class Grid:
 
     def contains(self, points: ArrayLike) -> np.ndarray:
         indices = self.to_index(points)
-        return np.all((indices >= -0.5) & (indices <= np.array(self.shape) - 0.5), axis=-1)
+        return ((indices >= -0.5) & (indices <= np.subtract(self.shape, 0.5))).all(axis=-1)
 
     def normal(self, plane: Plane) -> np.ndarray:
         """The unit vector at right angles to the slices that stand for ``plane``."""
@@ -105,11 +107,12 @@ class Grid:
     def box_around(self, points: ArrayLike, margin_mm: float = 0.0) -> Box:
         """The voxels needed to interpolate within ``margin_mm`` of the points. Never empty."""
         indices = self.to_index(points).reshape(-1, 3)
-        margin = margin_mm * np.linalg.norm(self.inverse[:3, :3], axis=1)
-        last = np.array(self.shape) - 1
-        low = np.clip(np.floor(indices.min(0) - margin), 0, last)
-        high = np.clip(np.ceil(indices.max(0) + margin), 0, last)
-        return tuple(slice(int(a), int(b) + 1) for a, b in zip(low, high, strict=True))
+        margin = margin_mm and margin_mm * np.linalg.norm(self.inverse[:3, :3], axis=1)
+        ends = (indices.min(axis=0) - margin).tolist(), (indices.max(axis=0) + margin).tolist()
+        return tuple(
+            slice(math.floor(min(max(low, 0), side - 1)), math.ceil(min(max(high, 0), side - 1)) + 1)
+            for low, high, side in zip(*ends, self.shape, strict=True)
+        )
 
     def crop(self, box: Box) -> Grid:
         """The grid of ``array[box]``; the slices may have steps."""

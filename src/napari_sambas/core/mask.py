@@ -21,7 +21,7 @@ def bounding_box(voxels: np.ndarray) -> Box:
 
 
 def _span(filled: ArrayLike) -> slice:
-    at = np.flatnonzero(filled)
+    (at,) = np.nonzero(filled)
     return slice(int(at[0]), int(at[-1]) + 1) if at.size else slice(0, 0)
 
 

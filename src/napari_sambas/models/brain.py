@@ -52,8 +52,8 @@ def label_brain(
             z_scores = (values - mean).div_(spread.clamp(min=1e-12))
             show_contrast(inputs.movedim(-1, 1)[:, :, *crop], MR_CONTRASTS.index(name), z_scores, inside)
         between_steps()
-        logits = network(inputs.movedim(-1, 1))
+        logits = network({0: inputs[0].movedim(-1, 0)})
         # The answers for the brain and its mirror image are averaged.
         between_steps()
-        logits += network(inputs.flip(3).movedim(-1, 1)).flip(4)
-        return logits[0][:, *crop].div_(2).softmax(dim=0).numpy()
+        logits += network({0: inputs[0].flip(2).movedim(-1, 0)}).flip(3)
+        return logits[:, *crop].div_(2).softmax(dim=0).numpy()

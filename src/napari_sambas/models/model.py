@@ -38,9 +38,10 @@ class Model:
         folder = folder or SHIPPED
         return _read(folder, " ".join(f"{name}:{weights_digest(name, folder)}" for name in UI_NETS))
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        """The logits for a batch of squares or cubes."""
-        return self.runners["ui-net-2d" if inputs.shape[2] == 1 else "ui-net-3d"](inputs)
+    def __call__(self, blocks: Mapping[int, Tensor]) -> Tensor:
+        """The logits for a square or a cube; see `Runner`."""
+        is_flat = next(iter(blocks.values())).shape[1] == 1
+        return self.runners["ui-net-2d" if is_flat else "ui-net-3d"](blocks)
 
 
 @lru_cache(maxsize=4)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from napari_sambas.core.grid import Box, Grid, Slice
 from napari_sambas.core.mask import Mask
-from napari_sambas.segmentation.resample import positions
+from napari_sambas.segmentation.resample import indices_in
 
 STRAYING_IN, STRAYING_OUT = 0.3, 2.0
 """How far a surface strays from the straight way between two contours, for each millimetre from them.
@@ -113,5 +113,4 @@ class DrawnSlices:
     @cached_property
     def _indices(self) -> np.ndarray:
         """(3, cells): where each cell lies in the scan."""
-        into_scan = torch.from_numpy((self.mask.grid.inverse @ self.cells.affine)[:3]).float()
-        return positions(into_scan[None], self.cells.shape).view(-1, 3).T.contiguous().numpy()
+        return np.stack(np.broadcast_arrays(*indices_in(self.mask.grid, self.cells))).reshape(3, -1)

@@ -16,7 +16,6 @@ from napari_sambas.core.mask import Mask
 from napari_sambas.core.request import Request
 from napari_sambas.core.stroke import Seeds
 from napari_sambas.core.study import Study
-from napari_sambas.models.device import network_dtype
 from napari_sambas.models.model import Model
 from napari_sambas.segmentation.drawn_slices import DrawnSlices
 from napari_sambas.segmentation.frame import Frame
@@ -109,7 +108,7 @@ class Evidence:
             self.seed_cells if self.seeds else None,
             self.previous,
         )
-        return self.model(seen.tensor(network_dtype()))[0]
+        return self.model(seen.blocks())
 
     @cached_property
     def marked(self) -> Mask | None:

@@ -6,6 +6,7 @@ nor the lesion, small lesions are super-sampled, and nothing downstream meets an
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -38,10 +39,10 @@ class Frame:
     @classmethod
     def along(cls, ends: np.ndarray, normal: np.ndarray, flat: bool = False) -> Frame:
         """The frame of a line on the plane with this unit normal."""
-        across = np.cross(ends[1] - ends[0], normal)
-        across /= np.linalg.norm(across)
-        side_mm = SIDE_PER_AXIS_LENGTH * float(np.linalg.norm(ends[1] - ends[0]))
-        return cls(ends.mean(axis=0), np.array([normal, across, np.cross(normal, across)]), side_mm, flat)
+        across = _cross(ends[1] - ends[0], normal)
+        across /= math.hypot(*across)
+        side_mm = SIDE_PER_AXIS_LENGTH * math.dist(*ends)
+        return cls((ends[0] + ends[1]) / 2, np.array([normal, across, _cross(normal, across)]), side_mm, flat)
 
     @classmethod
     def of_axes(cls, axes: Sequence[Axis], scan: Grid, flat: bool = False) -> Frame:
@@ -92,3 +93,9 @@ class Frame:
     def _lattice(self, depth: int, depth_step_mm: float) -> Grid:
         steps = self.basis.T * [depth_step_mm, self.cell_mm, self.cell_mm]
         return Grid.around(self.centre, steps, (depth, self.cells, self.cells))
+
+
+def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """`np.cross` spends twenty times as long on its checks."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])

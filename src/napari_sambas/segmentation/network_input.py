@@ -42,77 +42,88 @@ class NetworkInput:
     """The lesion so far, from 0 to 1."""
 
     def tensor(self, dtype: torch.dtype) -> Tensor:
-        """A batch of one, channels last."""
-        frame = self.frame
-        count = channels.GUIDES + channels.SLOTS * frame.context.shape[0] // frame.grid.shape[0]
-        ends = tuple(frame.local(self.ends.reshape(-1, 3)).round(4).flat)
-        inputs = _with_axes(ends, (1, *frame.grid.shape, count), dtype).clone().movedim(-1, 1)
-        inputs[0, channels.SIZE] = min(max(math.log(frame.side_mm / 50), -2), 2)
-        inputs[0, channels.THICKNESS] = min(8 * self.slice_mm / frame.side_mm, 3)
-        shown = self._show_images(inputs[:, channels.GUIDES :], self.images[None])
-        if self.contours is not None:
-            inputs[0, channels.CONTOURS] = (self.contours / 4).tanh_().mul_(2)
-        if self.seeds is not None:
-            inputs[0, channels.SEEDS] = self.seeds
-        if self.previous is not None:
-            inputs[0, channels.PREVIOUS] = self.previous
-        inputs[0, channels.LIKELIHOOD] = self._likelihood(shown, _middle_slice(inputs[0]).float())
+        """A batch of one, with every channel."""
+        shape = self.frame.grid.shape
+        count = channels.GUIDES + channels.SLOTS * self.frame.context.shape[0] // shape[0]
+        inputs = torch.zeros(1, count, *shape, dtype=dtype)
+        for first, block in self.blocks().items():
+            inputs[0, first : first + len(block)] = block
         return inputs
 
-    def _show_images(self, slots: Tensor, images: Tensor) -> Tensor:
-        """Fill the slots, and return what they show on the frame's own lattice."""
-        slots = slots.view(1, channels.SLOTS, *images.shape[2:])
+    def blocks(self) -> dict[int, Tensor]:
+        """The channels that hold anything, as runs of (channels, *frame.grid.shape) by their first."""
+        frame, shape = self.frame, self.frame.grid.shape
+        ends = tuple(frame.local(self.ends.reshape(-1, 3)).round(4).flat)
+        size = min(max(math.log(frame.side_mm / 50), -2), 2)
+        scale = torch.tensor([size, min(8 * self.slice_mm / frame.side_mm, 3)])
+        guides = {
+            channels.LINES: _axes(ends, shape) if ends else None,
+            channels.INSIDE: self.seeds,
+            channels.PREVIOUS: None if self.previous is None else self.previous[None],
+            channels.SIZE: scale.view(2, 1, 1, 1).expand(2, *shape),
+            channels.CONTOURS: None if self.contours is None else (self.contours[None] / 4).tanh_().mul_(2),
+        }
+        blocks = {first: block for first, block in guides.items() if block is not None}
+        slots, shown = self._slots()
+        blocks[channels.LIKELIHOOD] = self._likelihood(shown, blocks, ends)[None]
+        slices = self.images.shape[1] // shape[0]
+        return blocks | {channels.GUIDES + at * slices: each.view(-1, *shape) for at, each in slots.items()}
+
+    def _slots(self) -> tuple[dict[int, Tensor], Tensor]:
+        """The images by their first slot, and those of them that the likelihood is taken from."""
         named = [index for index, name in enumerate(self.contrasts) if name in MR_CONTRASTS]
         if self.modality == "MR" and named:
-            shown = z_scores(images[:, named])
-            for at, index in enumerate(named):
-                slots[:, MR_CONTRASTS.index(self.contrasts[index])] = shown[:, at]
-        else:
-            image = images[:, _clearest(images[0]) if self.modality == "MR" else 0, None]
-            slots[:, channels.ANY_CONTRAST, None] = shown = z_scores(image)
-            if self.modality == "CT":
-                slots[:, channels.CT_WINDOWS] = windows = ct_windows(image)
-                # Air and bone would leave soft tissue too few of the likelihood's bins.
-                shown = windows[:, :1] + windows[:, 1:2]
-            elif self.modality == "PET":
-                slots[:, channels.PET_WINDOWS] = pet_windows(image)
-        return _middle_slice(shown[0]) if self.frame.flat else shown[0]
+            shown = z_scores(self.images if len(named) == len(self.images) else self.images[named])
+            places = (MR_CONTRASTS.index(self.contrasts[index]) for index in named)
+            return dict(zip(places, shown, strict=True)), shown
+        image = self.images[_clearest(self.images) if self.modality == "MR" else 0, None]
+        slots = {channels.ANY_CONTRAST: (shown := z_scores(image))}
+        if self.modality == "CT":
+            slots[channels.CT_WINDOWS] = windows = ct_windows(image)
+            # Air and bone would leave soft tissue too few of the likelihood's bins.
+            shown = windows[:1] + windows[1:2]
+        elif self.modality == "PET":
+            slots[channels.PET_WINDOWS] = pet_windows(image)
+        return slots, shown
 
-    def _likelihood(self, images: Tensor, guides: Tensor) -> Tensor:
+    def _likelihood(self, images: Tensor, guides: dict[int, Tensor], ends: tuple[float, ...]) -> Tensor:
         """How much more each cell looks like the lesion than like its surroundings on the drawn plane."""
-        if self.previous is not None or self.contours is not None:
-            lesion = guides[channels.PREVIOUS] if self.previous is not None else guides[channels.CONTOURS]
-            lesion = lesion.clamp(0, 1)
-            background = 1 - lesion
+        if (known := guides.get(channels.PREVIOUS, guides.get(channels.CONTOURS))) is not None:
+            lesion = _middle_slice(known).clamp(0, 1)
+            weights = torch.cat([lesion, 1 - lesion])
         else:
-            nearness = guides[channels.NEARNESS]
-            lesion = guides[channels.LINES] / 2 * ramp(nearness, 1.05, 1.2)
-            rim = ramp(_from_centre(nearness.shape) / self.frame.cells, 0.35, 0.45)
-            background = ramp(nearness, 1.0, 0.8) if len(self.ends) else rim
-        inside, outside = guides[channels.SEEDS]
-        weights = torch.stack([lesion.maximum(inside) * (1 - outside), background * (1 - inside)])
+            weights = _samples_from_axes(ends, self.frame.grid.shape)
+        if self.seeds is not None:
+            (lesion, background), (inside, outside) = weights, _middle_slice(self.seeds)
+            weights = torch.stack([lesion.maximum(inside) * (1 - outside), background * (1 - inside)])
+        images = _middle_slice(images) if self.frame.flat else images
         return log_ratio_from(images, _middle_slice, weights, LIKELIHOOD_WINDOW).clamp_(-4, 4).div_(2)
 
 
 def z_scores(images: Tensor) -> Tensor:
     """Each contrast normalised by the middle of its frame, so that units and distant anatomy don't matter."""
-    spread, mean = torch.std_mean(_middle(images, 0.75), dim=(2, 3, 4), keepdim=True)
+    middle = _middle(images, 0.75).reshape(len(images), -1, 1, 1).numpy()
+    mean = middle.mean(axis=1, keepdims=True)
     # The floor keeps rounding in a flat image from passing for contrast.
-    return (images - mean).div_(spread + 1e-3 * mean.abs() + 1e-20).clamp_(-5, 5)
+    unit = middle.std(axis=1, keepdims=True, mean=mean) + 1e-3 * abs(mean) + 1e-20
+    return (images - torch.from_numpy(mean)).mul_(torch.from_numpy(1 / unit)).clamp_(-5, 5)
 
 
 def ct_windows(hounsfield: Tensor) -> Tensor:
     """A wide window, a soft-tissue window, and the difference from the frame's central median."""
-    centre = _middle(hounsfield, 0.25).flatten(1).quantile(0.5, dim=1).view(-1, 1, 1, 1, 1)
-    wide = ((hounsfield + 300) / 500).clamp_(-1.4, 2)
-    soft_tissue = ((hounsfield - 60) / 100).clamp_(-2, 2)
-    return torch.cat([wide, soft_tissue, ((hounsfield - centre) / 30).clamp_(-3, 3)], dim=1)
+    central = np.sort(_middle(hounsfield, 0.25).numpy(), axis=None)
+    levels = torch.tensor([-300, 60, float(central[central.size // 2])])
+    wide, soft_tissue, difference = windows = hounsfield - levels.view(3, 1, 1, 1)
+    wide.div_(500).clamp_(-1.4, 2)
+    soft_tissue.div_(100).clamp_(-2, 2)
+    difference.div_(30).clamp_(-3, 3)
+    return windows
 
 
 def pet_windows(uptake: Tensor) -> Tensor:
     """The uptake as a share of the lesion's peak, and its logarithm, so that units don't matter."""
     share = (uptake / _middle(uptake, 0.5).amax().clamp(min=1e-20)).clamp_(0, 1.5)
-    return torch.cat([3 * share - 1, (share + 0.02).log_().div_(2).add_(1)], dim=1)
+    return torch.cat([3 * share - 1, (share + 0.02).log_().div_(2).add_(1)])
 
 
 def _clearest(images: Tensor) -> int:
@@ -131,20 +142,31 @@ def _middle_slice(values: Tensor) -> Tensor:
 
 
 @lru_cache(maxsize=4)
-def _with_axes(ends: tuple[float, ...], shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
-    """Channels-last inputs with only the axes, whose ends are given in sides from the frame's centre.
+def _axes(ends: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
+    """The lines, their ends and the nearness to their middle, from ends in sides from the frame's centre.
 
     A single axis lies alike in every frame, so it is drawn once.
     """
-    inputs, sides = torch.zeros(shape, dtype=dtype), shape[1:4]
-    if ends:
-        in_cells = torch.tensor(ends).float().view(-1, 2, 3) * sides[-1] + torch.tensor(sides) // 2
-        lines = torch.lerp(in_cells[:, :1], in_cells[:, 1:], torch.linspace(0, 1, 2 * sides[-1])[:, None])
-        inputs[..., channels.LINES] = _dots(sides, lines.flatten(0, 1), radius=1, height=2)
-        inputs[..., channels.ENDS] = _dots(sides, in_cells.flatten(0, 1), radius=3, height=3)
-        half_length = (in_cells[0, 1] - in_cells[0, 0]).norm() / 2
-        inputs[..., channels.NEARNESS] = (_from_centre(sides) / -half_length).add_(2).clamp_(min=-1)
-    return inputs
+    in_cells = torch.tensor(ends).float().view(-1, 2, 3) * shape[-1] + torch.tensor(shape) // 2
+    lines = torch.lerp(in_cells[:, :1], in_cells[:, 1:], torch.linspace(0, 1, 2 * shape[-1])[:, None])
+    half_length = (in_cells[0, 1] - in_cells[0, 0]).norm() / 2
+    return torch.stack(
+        [
+            _dots(shape, lines.flatten(0, 1), radius=1, height=2),
+            _dots(shape, in_cells.flatten(0, 1), radius=3, height=3),
+            (_from_centre(shape) / -half_length).add_(2).clamp_(min=-1),
+        ]
+    )
+
+
+@lru_cache(maxsize=4)
+def _samples_from_axes(ends: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
+    """How much each cell of the drawn plane counts as lesion and as background, before any contour."""
+    if not ends:
+        rim = ramp(_middle_slice(_from_centre(shape)) / shape[-1], 0.35, 0.45)
+        return torch.stack([torch.zeros_like(rim), rim])
+    lines, _, nearness = _middle_slice(_axes(ends, shape))
+    return torch.stack([lines / 2 * ramp(nearness, 1.05, 1.2), ramp(nearness, 1.0, 0.8)])
 
 
 def _dots(shape: tuple[int, ...], points: Tensor, radius: int, height: float) -> Tensor:
@@ -169,6 +191,6 @@ def _from_centre(shape: Sequence[int]) -> Tensor:
 
 def _middle(images: Tensor, share: float) -> Tensor:
     """Every second cell of the central ``share`` of each side."""
-    margins = [round(side * (1 - share) / 2) for side in images.shape[2:]]
-    depth, rows, columns = (slice(m, side - m, 2) for m, side in zip(margins, images.shape[2:], strict=True))
+    margins = [round(side * (1 - share) / 2) for side in images.shape[1:]]
+    depth, rows, columns = (slice(m, side - m, 2) for m, side in zip(margins, images.shape[1:], strict=True))
     return images[..., depth, rows, columns]

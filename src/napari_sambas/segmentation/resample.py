@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
@@ -16,83 +16,102 @@ from napari_sambas.core.mask import Mask, bounding_box
 from napari_sambas.core.volume import Volume
 
 PARALLEL_WITHIN_VOXELS = 1e-3
-MOST_VALUES_AT_ONCE = 3_000_000
-"""More would leave the processor's cache, and take fresh pages from the system at every call."""
+MOST_VALUES_AT_ONCE = 500_000
+"""More would leave the processor's cache."""
+
+Resampling = Callable[[Tensor], Tensor]
 
 
-def unit_transform(source: Grid, target: Grid) -> np.ndarray:
-    """The (3, 4) matrix from the target's indices to where `grid_sample` finds them in the source."""
-    sides = np.array(source.shape, dtype=float)
-    to_unit = np.column_stack([np.diag(2 / sides), 1 / sides - 1])
-    return (to_unit @ source.inverse @ target.affine)[::-1].astype(np.float32)
+def indices_in(source: Grid, target: Grid) -> list[np.ndarray]:
+    """Where each of the target's cells lies along each of the source's axes.
 
-
-def positions(transforms: Tensor, shape: Sequence[int]) -> Tensor:
-    """(n, 3, 4) transforms applied to every index of a lattice, as (n, *shape, 3)."""
-    depth, rows, columns = (
-        torch.arange(side)[:, None] * transforms[:, None, :, along] for along, side in enumerate(shape)
-    )
-    # Adding whole planes keeps the innermost loop long, where adding triples would not.
-    origins = transforms[:, :, 3].repeat(1, shape[1] * shape[2])
-    plane = ((rows[:, :, None] + columns[:, None]).flatten(1) + origins).view(len(rows), 1, shape[1], -1)
-    return (depth.repeat(1, 1, shape[2])[:, :, None] + plane).view(-1, *shape, 3)
+    The three arrays broadcast to the target's shape. Each has a side of one where it does not vary.
+    """
+    lines = [np.arange(side, dtype=np.float32) for side in target.shape]
+    lines = [lines[0][:, None, None], lines[1][:, None], lines[2]]
+    result = []
+    for *steps, origin in (source.inverse @ target.affine)[:3].tolist():
+        pairs = zip(lines, steps, strict=True)
+        parts = (line * step for line, step in pairs if abs(step) * len(line) > PARALLEL_WITHIN_VOXELS)
+        result.append(sum(parts, np.full((1, 1, 1), origin, np.float32)))
+    return result
 
 
 def beyond(scan: Grid, target: Grid, slack_cells: float = 0) -> Tensor | None:
     """The target's cells that lie past the scan's edge by more than the slack. None if it lies within."""
     if scan.contains(target.corners).all():
         return None
-    transform = torch.from_numpy(unit_transform(scan, target))
-    limit = 1 + slack_cells * transform[:, :3].norm(dim=1)
-    outside = positions((transform / limit[:, None])[None], target.shape)[0].abs_() > 1
-    return outside[..., 0] | outside[..., 1] | outside[..., 2]
+    slack = slack_cells * np.linalg.norm((scan.inverse @ target.affine)[:3, :3], axis=1)
+    outside = np.zeros(target.shape, bool)
+    for at, side, more in zip(indices_in(scan, target), scan.shape, slack.tolist(), strict=True):
+        outside |= np.abs(at - (side - 1) / 2) > side / 2 + more
+    return torch.from_numpy(outside)
 
 
 def resample(values: Tensor, source: Grid, target: Grid, padding: str = "border") -> Tensor:
     """(channels, *source.shape) to (channels, *target.shape), padded with the ``border`` or ``zeros``."""
-    transform = unit_transform(source, target)
-    drift = np.abs((source.inverse @ target.affine)[:3, :3]) * target.shape
+    return _resampling(source, target, padding)(values)
+
+
+def _resampling(source: Grid, target: Grid, padding: str) -> Resampling:
+    indices = indices_in(source, target)
+    if padding == "border":
+        pairs = zip(indices, source.shape, strict=True)
+        indices = [np.minimum(np.maximum(at, 0), side - 1) for at, side in pairs]
     for old, new in product(range(3), repeat=2):
-        if drift[old].sum() + drift[:, new].sum() - 2 * drift[old, new] < PARALLEL_WITHIN_VOXELS:
-            in_plane = np.delete(np.delete(transform, 2 - old, axis=0), new, axis=1)
-            across = transform[2 - old, 3] + transform[2 - old, new] * np.arange(target.shape[new])
-            shape = target.shape[:new] + target.shape[new + 1 :]
-            slices = _by_slices(values.movedim(1 + old, 1), across, in_plane, shape, padding)
-            return slices.movedim(1, 1 + new).contiguous()
-    where = positions(torch.from_numpy(transform)[None], target.shape)
-    return functional.grid_sample(values[None], where, padding_mode=padding, align_corners=False)[0]
-
-
-def _by_slices(
-    values: Tensor, across: np.ndarray, in_plane: np.ndarray, shape: Sequence[int], padding: str
-) -> Tensor:
-    """The same interpolation for grids whose slices are parallel, as a frame's and its scan's are.
-
-    A 2D warp of each slice and a blend of neighbouring slices is several times faster than a 3D warp.
-    """
-    channels, slices = values.shape[:2]
-    at = ((across + 1) * slices - 1) / 2
-    at = at.clip(0, slices - 1) if padding == "border" else at
-    neighbours = np.floor(at)[:, None] + [0, 1]
-    shares = (1 - np.abs(at[:, None] - neighbours)) * (neighbours >= 0) * (neighbours < slices)
-    rows = neighbours.clip(0, slices - 1).astype(int) + slices * np.arange(channels)[:, None, None]
-    pairs = torch.from_numpy(rows.reshape(-1, 2))
-    weights = torch.from_numpy(np.tile(shares, (channels, 1))).to(values)
-    where = (
-        np.arange(shape[0])[:, None, None] * in_plane[:, 0] + np.arange(shape[1])[:, None] * in_plane[:, 1]
+        across, in_plane = indices[old], indices[:old] + indices[old + 1 :]
+        if across.size == across.shape[new] == target.shape[new] and all(
+            at.shape[new] == 1 for at in in_plane
+        ):
+            break
+    else:
+        return _warp(indices, source.shape, target.shape)
+    # The slices are parallel, as a frame's and its scan's are. A 2D warp of each and a blend of neighbours
+    # is several times faster than a 3D warp.
+    warp = _warp(
+        [at.squeeze(new) for at in in_plane],
+        source.shape[:old] + source.shape[old + 1 :],
+        target.shape[:new] + target.shape[new + 1 :],
     )
-    warp = torch.from_numpy(where + in_plane[:, 2]).to(values).expand(channels, -1, -1, -1)
+    blend = _blend(across.ravel(), source.shape[old])
+    first, second = (blend, warp) if across.size < source.shape[old] else (warp, blend)
+    return lambda values: second(first(values.movedim(1 + old, 1))).movedim(1, 1 + new).contiguous()
 
-    def blended(stack: Tensor) -> Tensor:
+
+def _warp(indices: Sequence[np.ndarray], source: tuple[int, ...], target: tuple[int, ...]) -> Resampling:
+    """Interpolates the last two or three dimensions, of shape ``source``, at the indices."""
+    where = np.empty((*target, len(source)), np.float32)
+    for along, (at, side) in enumerate(zip(indices, source, strict=True)):
+        where[..., -1 - along] = at * (2 / side) + (1 / side - 1)
+
+    def warped(values: Tensor) -> Tensor:
+        layers = values.shape[: -len(source)]
+        # torch shares only a batch among its threads.
+        batch = values.reshape(math.gcd(layers.numel(), torch.get_num_threads()), -1, *source)
+        each = torch.from_numpy(where).expand(len(batch), *where.shape)
+        return functional.grid_sample(batch, each, align_corners=False).view(*layers, *target)
+
+    return warped
+
+
+def _blend(across: np.ndarray, slices: int) -> Resampling:
+    """Interpolates (channels, slices, rows, columns) between its slices."""
+    near = np.floor(across)[:, None] + np.float32([0, 1])
+    held = np.minimum(np.maximum(near, 0), slices - 1)
+    shares = (1 - np.abs(across[:, None] - near)) * (held == near)
+
+    def blended(values: Tensor) -> Tensor:
+        rows = held.astype(int) + slices * np.arange(len(values))[:, None, None]
+        pairs, weights = (
+            torch.from_numpy(rows).view(-1, 2),
+            torch.from_numpy(np.concatenate([shares] * len(rows))),
+        )
         # This weighted sum of two rows is one pass over memory, where indexing and `lerp` are three.
-        table = stack.reshape(channels * slices, -1).contiguous()
+        table = values.reshape(len(values) * slices, -1).contiguous()
         mixed = functional.embedding_bag(pairs, table, mode="sum", per_sample_weights=weights)
-        return mixed.view(channels, len(at), *stack.shape[2:])
+        return mixed.view(len(values), -1, *values.shape[2:])
 
-    def warped(stack: Tensor) -> Tensor:
-        return functional.grid_sample(stack, warp, padding_mode=padding, align_corners=False)
-
-    return warped(blended(values)) if len(at) < slices else blended(warped(values))
+    return blended
 
 
 def sample(volumes: Sequence[Volume], target: Grid) -> Tensor:
@@ -108,26 +127,35 @@ def sample(volumes: Sequence[Volume], target: Grid) -> Tensor:
     # A block's diagonal meets each of its slices, rows and columns, at a fraction of the cost.
     diagonal = ((np.arange(steps.max())[:, None] + 0.5) * steps / steps.max()).astype(int)
     shape = sides // steps
-    into_grid = np.diag([*steps, 1.0])
-    into_grid[:3, 3] = diagonal.mean(axis=0) + [part.start for part in around]
-    # Voxels that are read in the order of their memory convert four times as fast.
-    order = -1 if volumes[0].array.strides[-1] < 0 else 1
-    blocks = Grid(tuple(shape), grid.affine @ into_grid).crop(
-        (slice(None), slice(None), slice(None, None, order))
+    # torch takes no view that runs backwards through memory.
+    signs = np.where(np.less(volumes[0].array.strides, 0), -1, 1)
+    forwards = tuple(slice(None, None, sign) for sign in signs)
+    into_grid = np.diag([*(steps * signs), 1.0])
+    into_grid[:3, 3] = (
+        diagonal.mean(axis=0) + [part.start for part in around] + (signs < 0) * (shape - 1) * steps
     )
+    blocks = Grid(tuple(shape), grid.affine @ into_grid)
     first, *others = (
         tuple(map(slice, corner, corner + (shape - 1) * steps + 1, steps)) for corner in diagonal
     )
     together, results = max(1, MOST_VALUES_AT_ONCE // math.prod(blocks.shape)), []
+    onto_target = _resampling(blocks, target, "border")
     for start in range(0, len(volumes), together):
         arrays = [volume.array[around] for volume in volumes[start : start + together]]
-        values = np.stack(
-            [array[first][..., ::order] for array in arrays], dtype=np.float32, casting="unsafe"
-        )
-        for (total, array), box in product(zip(values, arrays, strict=True), others):
-            total += array[box][..., ::order]
-        results.append(resample(torch.from_numpy(values), blocks, target))
-    return torch.cat(results).div_(len(diagonal))
+        values = torch.empty(len(arrays), *blocks.shape)
+        for total, array in zip(values, arrays, strict=True):
+            total.copy_(_tensor(array[first][forwards]))
+            for box in others:
+                total += _tensor(array[box][forwards]).float()
+        results.append(onto_target(values))
+    result = torch.cat(results) if results[1:] else results[0]
+    return result.div_(len(diagonal)) if others else result
+
+
+def _tensor(voxels: np.ndarray) -> Tensor:
+    """A view if torch can take one: it converts voxels several times faster than numpy."""
+    is_plain = voxels.dtype.isnative and min(voxels.strides) >= 0
+    return torch.from_dlpack(voxels if is_plain else voxels.astype(np.float32))
 
 
 def sample_mask(mask: Mask, target: Grid) -> Tensor:

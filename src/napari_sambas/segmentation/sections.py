@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from napari_sambas.core.mask import bounding_box
 from napari_sambas.segmentation.frame import Frame
-from napari_sambas.segmentation.resample import resample
-from napari_sambas.segmentation.terms.lattice import coordinates, tensor_of, values_at
+from napari_sambas.segmentation.resample import indices_in, resample
 
 REACH = 0.04
 """How far to each side of its plane a contour speaks, as a share of the frame's side."""
@@ -46,22 +46,14 @@ class Accepted:
 def accepted_on(frame: Frame, sections: Sequence[Section]) -> Accepted:
     """Where planes cross, the first section has the last word."""
     weight, log_odds = torch.zeros(2, *frame.grid.shape)
-    lines = coordinates(frame.grid.shape)
     for section in reversed(sections):
-        origin = tensor_of(section.frame.local(frame.centre))
-        steps = tensor_of(frame.basis @ section.frame.basis.T * frame.side_mm / section.frame.side_mm)
-        # A plane that is parallel to two of the cube's directions needs only a line of heights.
-        heights = (line * step for line, step in zip(lines, steps[:, 0], strict=True) if abs(step) > 1e-6)
-        height = sum(heights, origin[0]).abs_().mul_(section.frame.side_mm / frame.side_mm / REACH)
-        box = tuple(
-            part if side > 1 else slice(None)
-            for part, side in zip(bounding_box(height.numpy() < 1), height.shape, strict=True)
-        )
-        where = origin + sum(
-            line.expand(frame.grid.shape)[box][..., None] * step
-            for line, step in zip(lines, steps, strict=True)
-        )
-        share = (1 - height[box] ** 2).clamp_(min=0) * (where.abs().amax(dim=-1) < 0.5)
-        log_odds[box].lerp_(values_at(section.log_odds[None], where)[0], share)
-        weight[box].lerp_(torch.ones_like(share), share)
+        square = section.frame.grid
+        slices, rows, columns = indices_in(square, frame.grid)
+        height = np.abs(slices) * float(section.frame.cell_mm / frame.side_mm / REACH)
+        on_square = (rows > 0) & (rows < square.shape[1]) & (columns > 0) & (columns < square.shape[2])
+        shares = np.maximum(1 - height**2, 0) * on_square
+        if (box := bounding_box(shares > 0))[0].stop:
+            share = torch.from_numpy(shares[box])
+            log_odds[box].lerp_(resample(section.log_odds[None], square, frame.grid.crop(box))[0], share)
+            weight[box].lerp_(torch.ones_like(share), share)
     return Accepted(weight, log_odds)

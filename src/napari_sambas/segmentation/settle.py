@@ -5,17 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from napari_sambas.segmentation.classifier import Posterior, classify, method_of
 from napari_sambas.segmentation.evidence import Evidence
 from napari_sambas.segmentation.pieces import drawn_piece
-from napari_sambas.segmentation.terms.lattice import ramp
 
 GROWTH = 1.6
 GROWS_FROM = 0.41
 """How far from the centre, in sides, a lesion may reach before its frame starts to grow."""
 MOST_GROWTHS = 3
+_ALONG = np.linspace((1, 0), (0, 1), 100)
 
 
 def settle(evidence: Evidence) -> Posterior:
@@ -35,20 +34,20 @@ def _crowding(posterior: Posterior) -> float:
 
     It has no step, so a slightly longer or surer lesion gets a nearly equal frame.
     """
-    evidence, log_odds = posterior.evidence, posterior.log_odds
-    offsets = torch.arange(evidence.frame.cells) + 0.5
-    nearness = ramp((offsets / evidence.frame.cells - 0.5).abs_(), GROWS_FROM, 0.49)
-    shadows = [
-        log_odds.amax(dim=others) for others in ((0, 1), (0, 2), (1, 2))[: 2 if evidence.frame.flat else 3]
-    ]
-    return float((ramp(torch.stack(shadows), *method_of(evidence).sure) * nearness).max())
+    evidence, log_odds = posterior.evidence, posterior.log_odds.numpy()
+    cells, plane = evidence.frame.cells, log_odds.max(axis=0)
+    shadows = [plane.max(axis=0), plane.max(axis=1)]
+    if not evidence.frame.flat:
+        shadows.append(log_odds.max(axis=(1, 2)))
+    nearness = np.interp(np.abs((np.arange(cells) + 0.5) / cells - 0.5), (GROWS_FROM, 0.49), (0, 1))
+    return float((np.interp(shadows, method_of(evidence).sure, (0, 1)) * nearness).max())
 
 
 def _of_drawn_piece(evidence: Evidence) -> Posterior:
     posterior = classify(evidence)
     log_odds = evidence.within_scan(posterior.log_odds)
     seeded = [evidence.marked.points(per_side=32)] if evidence.marked else []
-    lines = [np.linspace(axis.start, axis.end, 100) for axis in evidence.axes]
+    lines = [_ALONG @ axis.ends for axis in evidence.axes]
     # An over-drawn end may lie in a neighbouring lesion, so an axis' middle claims what it crosses. Its ends
     # count only where the middle crosses nothing, as across the mouth of a C.
     claims = [

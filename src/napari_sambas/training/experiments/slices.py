@@ -37,7 +37,7 @@ def slices_of(cases: Sequence[Case], wanted: int, rng: np.random.Generator) -> S
             side_mm = SIDE_PER_LESION * np.ptp(lesion.corners, axis=0).max()
             corner = lesion.corners.mean(axis=0) + side_mm * (rng.uniform(-0.1, 0.1, 3) - 0.5)
             cube = Grid((SIDE,) * 3, from_matvec(np.eye(3) * (side_mm / SIDE), corner))
-            image = z_scores(sample([case.study.reference], cube)[None])[0, 0]
+            image = z_scores(sample([case.study.reference], cube))[0]
             inside = sample_mask(lesion, cube) > 0.5
             for across in range(3):
                 filled = np.flatnonzero(inside.movedim(across, 0).flatten(1).any(dim=1))
