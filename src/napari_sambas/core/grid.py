@@ -97,7 +97,7 @@ class Grid:
 
     def contains(self, points: ArrayLike) -> np.ndarray:
         indices = self.to_index(points)
-        return ((indices >= -0.5) & (indices <= np.subtract(self.shape, 0.5))).all(axis=-1)
+        return np.all((indices >= -0.5) & (indices <= np.subtract(self.shape, 0.5)), axis=-1)
 
     def normal(self, plane: Plane) -> np.ndarray:
         """The unit vector at right angles to the slices that stand for ``plane``."""

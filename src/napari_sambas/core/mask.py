@@ -21,7 +21,7 @@ def bounding_box(voxels: np.ndarray) -> Box:
 
 
 def _span(filled: ArrayLike) -> slice:
-    (at,) = np.nonzero(filled)
+    (at,) = np.asarray(filled).nonzero()
     return slice(int(at[0]), int(at[-1]) + 1) if at.size else slice(0, 0)
 
 

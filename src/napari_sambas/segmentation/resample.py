@@ -96,7 +96,7 @@ def _warp(indices: Sequence[np.ndarray], source: tuple[int, ...], target: tuple[
 
 def _blend(across: np.ndarray, slices: int) -> Resampling:
     """Interpolates (channels, slices, rows, columns) between its slices."""
-    near = np.floor(across)[:, None] + np.float32([0, 1])
+    near = np.floor(across)[:, None] + np.arange(2, dtype=np.float32)
     held = np.minimum(np.maximum(near, 0), slices - 1)
     shares = (1 - np.abs(across[:, None] - near)) * (held == near)
 
