@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
-from scipy.ndimage import map_coordinates
-from scipy.spatial.distance import cdist
+import scipy
 
 from napari_sambas.case.awaited import awaited_on
 from napari_sambas.case.case import Case
@@ -153,10 +152,11 @@ def _crosses(line: Axis, record: Record) -> bool:
     middle, mask = _middle(line), record.mask
     if record.has_contour:
         indices = np.rint(mask.grid.crop(mask.box).to_index(middle))
-        if map_coordinates(mask.voxels, indices.T, order=0).mean() >= CROSSING_SHARE:
+        if scipy.ndimage.map_coordinates(mask.voxels, indices.T, order=0).mean() >= CROSSING_SHARE:
             return True
     return record.is_draft and any(
-        cdist(middle, _middle(axis)).min() <= max(axis.length_mm, line.length_mm) / 50 for axis in record.axes
+        scipy.spatial.distance.cdist(middle, _middle(axis)).min() <= max(axis.length_mm, line.length_mm) / 50
+        for axis in record.axes
     )
 
 

@@ -14,8 +14,7 @@ from itertools import product
 from statistics import fmean
 
 import numpy as np
-from scipy import ndimage
-from scipy.spatial.distance import cdist
+import scipy
 from skimage.measure import find_contours
 
 from napari_sambas.core.grid import PLANES, Plane
@@ -121,8 +120,8 @@ def _widest_piece(slices: np.ndarray, to_flat: np.ndarray) -> tuple[int, np.ndar
     for at in np.argsort(-bounds, kind="stable"):
         if bounds[at] < least:
             break
-        numbered, count = ndimage.label(slices[indices[at]], TOUCHING[0])
-        for number, box in enumerate(ndimage.find_objects(numbered), start=1):
+        numbered, count = scipy.ndimage.label(slices[indices[at]], TOUCHING[0])
+        for number, box in enumerate(scipy.ndimage.find_objects(numbered), start=1):
             if numbered[box].shape @ pixel < least:
                 continue
             piece = numbered == number
@@ -185,7 +184,7 @@ def _farthest_pair(points: np.ndarray) -> np.ndarray:
         points = points[radii + radii.max() >= reached - 1e-3]
     best, pair = -1.0, [0, 0]
     for at in range(0, len(points), POINTS_AT_ONCE):
-        block = cdist(points[at : at + POINTS_AT_ONCE], points[at:], "sqeuclidean")
+        block = scipy.spatial.distance.cdist(points[at : at + POINTS_AT_ONCE], points[at:], "sqeuclidean")
         if (top := block.max()) > best + 1e-4:
             # The first of equals, whatever the rounding.
             best, pair = top, [at + each for each in divmod((block > top - 1e-4).argmax(), block.shape[1])]
@@ -213,8 +212,8 @@ def _longest_chord_across(piece: np.ndarray, to_flat: np.ndarray, long: np.ndarr
     np.maximum.at(high, met[crosses], heights[crosses])
     # Each chord is free of bias, but the longest of them would be the one that the voxels' steps lengthen.
     sigma = math.sqrt(count) / 2
-    smooth = ndimage.gaussian_filter1d(high - low, sigma, mode="nearest")
-    smooth += ndimage.gaussian_filter1d(high - low - smooth, sigma, mode="nearest")
+    smooth = scipy.ndimage.gaussian_filter1d(high - low, sigma, mode="nearest")
+    smooth += scipy.ndimage.gaussian_filter1d(high - low - smooth, sigma, mode="nearest")
     at = smooth.round(6).argmax()
     longest = (high - low).max()
     width = max(np.clip(smooth[at], longest - pixel, longest), math.hypot(*(to_flat @ basis[1])))

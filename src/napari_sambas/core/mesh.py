@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 from skimage.measure import marching_cubes
 
 from napari_sambas.core.mask import Mask
@@ -49,8 +49,8 @@ def _voxel_surface(mask: Mask) -> Mesh:
 def _relaxed(mesh: Mesh) -> Mesh:
     count = len(mesh.vertices)
     edges = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
-    springs = sparse.csr_array((np.ones(mesh.faces.size), edges), shape=(count, count))
-    pull = sparse.diags_array(1 / springs.sum(axis=1)) @ springs
+    springs = scipy.sparse.csr_array((np.ones(mesh.faces.size), edges), shape=(count, count))
+    pull = scipy.sparse.diags_array(1 / springs.sum(axis=1)) @ springs
     vertices = mesh.vertices
     for _ in range(SPRING_STEPS):
         relaxed = vertices + 0.6 * (pull @ vertices - vertices)

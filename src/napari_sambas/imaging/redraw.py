@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.ndimage import gaussian_filter1d
-from scipy.spatial.distance import cdist
 from skimage.measure import find_contours
 
 from napari_sambas.core.axis import as_point
@@ -73,7 +72,8 @@ def redrawn(
     path = _resampled(np.asarray(line, float) * spacing, step_mm)
     length_mm, third = step_mm * len(path), len(path) // 3 + 1
     # The ends of a closed line may have passed one another.
-    is_closed = cdist(path[:third], path[-third:]).min() <= min(near_mm, length_mm / 10)
+    gap_mm = scipy.spatial.distance.cdist(path[:third], path[-third:]).min()
+    is_closed = gap_mm <= min(near_mm, length_mm / 10)
     is_nearly_closed = np.linalg.norm(path[-1] - path[0]) <= WIDEST_GAP_SHARE * length_mm
 
     if not (adds or is_closed):
@@ -100,8 +100,8 @@ def _detour(contour: np.ndarray, path: np.ndarray, near_mm: float, step_mm: floa
 
     The loop winds positively round what the path adds, and negatively round what it removes.
     """
-    distances = cdist(path, contour[:-1])
-    away = gaussian_filter1d(distances.min(axis=1), 1 / STEP_PIXELS, mode="nearest")
+    distances = scipy.spatial.distance.cdist(path, contour[:-1])
+    away = scipy.ndimage.gaussian_filter1d(distances.min(axis=1), 1 / STEP_PIXELS, mode="nearest")
     first, last = _arrival(away, near_mm, step_mm), len(path) - 1 - _arrival(away[::-1], near_mm, step_mm)
     start, end = distances[[first, last]].argmin(axis=1)
     if first >= last or start == end:
