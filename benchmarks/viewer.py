@@ -35,6 +35,14 @@ print(time.perf_counter() - start)
 """
 
 
+def time_starts(inputs: Path, sizes: list[str], starts: int, counts_processor: bool) -> None:
+    scans: dict[str, Path | str] = {"The sample": ""} if "usual" in sizes else {}
+    for size in sizes:
+        scans[f"Four brain contrasts, {size}"] = brain(BRAIN_ZOOMS[size], inputs)
+        scans[f"A CT from DICOM, {size}"] = CTS[size].dicom(inputs)
+    starting.time_starts(scans, starts, counts_processor)
+
+
 def time_dragging(bench: Bench, inputs: Path, scratch: Path, edits: int) -> None:
     added = subprocess.run([sys.executable, "-c", DISCOVERY], capture_output=True, check=True, text=True)
     print(f"The plugin adds {1000 * float(added.stdout):.0f} ms to napari's start.\n")
@@ -101,11 +109,9 @@ def main() -> None:
         inputs = (options.inputs or scratch).absolute()
         os.environ["SAMBAS_CASES"] = name
         if "start" in options.only:
-            scans = {
-                "Four brain contrasts": brain(1.0, inputs),
-                "A CT from DICOM": CTS["usual"].dicom(inputs),
-            }
-            starting.time_starts(scans, options.starts, options.processor)
+            time_starts(inputs, options.sizes, options.starts, options.processor)
+        if options.only == ["start"]:
+            return
         bench = Bench(options.processor)
         os.environ["XDG_CACHE_HOME"] = name  # Not before napari has found its icons there.
         if "dragging" in options.only:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import sys
+import gc
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import napari
 import numpy as np
@@ -15,12 +16,14 @@ from qtpy.QtWidgets import QApplication
 from timing.stopwatch import Timer, processor_seconds
 from ui.hands import CONTROL, Hands, pause, turn_loop
 
+from napari_sambas.cli.app import main
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.study import Study
 from napari_sambas.followup.store import RecordStore
+from napari_sambas.sample.ct import sample_file
+from napari_sambas.ui.dock import dock_of
 from napari_sambas.ui.dock.room import Room
-from napari_sambas.ui.launch import SWITCH_SECONDS, load_networks, open_room
-from napari_sambas.ui.state.scan import Scan, add_scan
+from napari_sambas.ui.state.scan import Scan
 from napari_sambas.ui.workers.timers import paint_now, postponed
 
 BEAT_MS = 5
@@ -36,16 +39,17 @@ class Bench:
     def __init__(self, counts_processor: bool) -> None:
         self.clock = processor_seconds if counts_processor else time.perf_counter
         self._stall_clock = time.thread_time if counts_processor else time.perf_counter
-        self.viewer = napari.Viewer()
+        arguments = ["sambas", "view", str(sample_file())]
+        with patch("sys.argv", arguments), patch("napari.run"), suppress(SystemExit):
+            main()
+        self.viewer = napari.current_viewer()
         self.viewer.window.resize(1366, 768)
-        self.dock = open_room(self.viewer)
-        # As `sambas view` has it, once it has started.
-        sys.setswitchinterval(SWITCH_SECONDS)
-        load_networks()
+        self.dock = dock_of(self.viewer)
         self._beats: list[float] = []
         self._heart = QTimer(interval=BEAT_MS, timerType=Qt.TimerType.PreciseTimer)
         self._heart.timeout.connect(self._beat)
         self._heart.start()
+        run_until(gc.isenabled)  # The last thing that `sambas view` does behind its window.
 
     @property
     def room(self) -> Room:
@@ -58,11 +62,11 @@ class Bench:
 
     def read(self, study: Study, cases: Path) -> Hands:
         self.clear()
-        add_scan(self.viewer, Scan(study, "scan", store=RecordStore(study, cases)))
+        self.dock.read(Scan(study, "scan", store=RecordStore(study, cases)))
         return Hands(self.dock)
 
     def clear(self) -> None:
-        with self.viewer.layers.batched_update():
+        if self.viewer.layers:
             self.viewer.layers.clear()
         run_until(lambda: self.dock.is_idle)
 

@@ -25,7 +25,7 @@ from napari_sambas.cohort.work import Options, process
 from napari_sambas.core.study import Study
 from napari_sambas.io.export import FORMATS
 from napari_sambas.ui.cohort.review import open_scan_or_batch
-from napari_sambas.ui.state.scan import Scan, add_scan
+from napari_sambas.ui.state.scan import Scan
 
 REPEATS = 3
 READING_MS = 3000
@@ -42,7 +42,7 @@ class Features:
     def opening(self, name: str, path: Path) -> None:
         self._bench.clear()
         with self._timed(name):
-            add_scan(self._bench.viewer, open_scan_or_batch(Address(path)))  # As the Open menu does.
+            self._bench.dock.read(open_scan_or_batch(Address(path)))  # As the Open menu does.
             run_until(lambda: self._bench.room and self._bench.room.session.is_warm)
 
     def analysis(self) -> None:
@@ -116,6 +116,8 @@ class Features:
 
     def _reopening(self, study: Study) -> None:
         count = len(self._bench.room.session.case.lesions)
+        with self._timed("Delete all layers in napari"):
+            self._bench.clear()
         with self._timed("Reopen, and restore the saved case"):
             hands = self._bench.read(study, self._out)
             self._bench.settle()
@@ -135,7 +137,7 @@ class Features:
         bench, scan = self._bench, Scan(later, "later")
         scan.store.join(bench.room.scan.store.patient, scan.reading.case)
         with self._timed("Follow-up: registration and proposals"):
-            add_scan(bench.viewer, scan)
+            bench.dock.read(scan)  # As the Visits menu does.
             run_until(lambda: bench.room and bench.room.scan is scan)
             bench.settle()
         assert bench.room.session.case.lesions

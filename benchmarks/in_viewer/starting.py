@@ -7,13 +7,17 @@ import os
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
 BARE = "bare"
+BEAT_MS = 5
+COLUMNS = ("First image", "Dock", "Networks", "Longest stall")
 
 
-def time_starts(scans: dict[str, Path], starts: int, counts_processor: bool) -> None:
+def time_starts(scans: dict[str, Path | str], starts: int, counts_processor: bool) -> None:
+    """An empty path stands for the sample."""
     from tables import figure, print_table
 
     runs: dict[str, list[dict[str, float]]] = {}
@@ -25,12 +29,11 @@ def time_starts(scans: dict[str, Path], starts: int, counts_processor: bool) -> 
     medians = {
         name: {key: median(run[key] for run in each[1:]) for key in each[0]} for name, each in runs.items()
     }
-    stages = ("First image", "Dock", "Networks")
     rows = (
-        [name, *(figure(times[stage]) if stage in times else "" for stage in stages)]
+        [name, *(figure(1000 * times[key]) if key in times else "" for key in COLUMNS)]
         for name, times in medians.items()
     )
-    print_table(["From the start, s", *stages], rows)
+    print_table(["From the start, ms", *COLUMNS], rows)
 
 
 def _start(target: str, began: str) -> None:
@@ -39,38 +42,53 @@ def _start(target: str, began: str) -> None:
     from vispy.scene import SceneCanvas
 
     times: dict[str, float] = {}
-    draw, run = SceneCanvas.on_draw, napari.run
+    beats: list[float] = []
+    draw = SceneCanvas.on_draw
 
-    def note(stage: str) -> None:
-        times.setdefault(stage, time.time() - float(began) if began else time.thread_time())
-        if target == BARE or stage == "Networks":
-            print(json.dumps(times), flush=True)
-            os._exit(0)
+    def now() -> float:
+        return time.time() - float(began) if began else time.thread_time()
+
+    def end() -> None:
+        print(json.dumps(times), flush=True)
+        os._exit(0)
 
     def on_draw(canvas: SceneCanvas, event: object) -> None:
+        """Qt also draws frames that it never shows, as when it resizes the canvas."""
         draw(canvas, event)
         if target == BARE or ((viewer := napari.current_viewer()) and viewer.layers):
-            note("First image")
+            SceneCanvas.on_draw = draw
+            canvas.native.frameSwapped.connect(on_screen)
 
-    def watch_dock() -> None:
-        from qtpy.QtCore import QTimer
+    def on_screen() -> None:
+        from qtpy.QtCore import Qt, QTimer
 
-        from napari_sambas.ui.dock import dock_of
+        if not times:
+            times["First image"] = now()
+            if target == BARE:
+                end()
+            heart = QTimer(napari.qt.get_qapp(), interval=BEAT_MS, timerType=Qt.TimerType.PreciseTimer)
+            heart.timeout.connect(beat)
+            heart.start()
+            beat()
 
-        dock, timer = dock_of(napari.current_viewer()), QTimer(interval=20)
-        timer.timeout.connect(lambda: dock.room and note("Dock"))
-        timer.timeout.connect(lambda: dock.room and dock.room.session.is_warm and note("Networks"))
-        timer.start()
-        run()
+    def beat() -> None:
+        beats.append(now())
+        docks = napari.current_viewer().window.dock_widgets.values()
+        if room := next(filter(None, (getattr(each, "room", None) for each in docks)), None):
+            times.setdefault("Dock", now())
+            if room.session.is_warm:
+                times["Networks"] = now()
+                times["Longest stall"] = max(later - earlier for earlier, later in pairwise(beats))
+                end()
 
     SceneCanvas.on_draw = on_draw
     if target == BARE:
         viewer = napari.Viewer()  # noqa: F841
-        run()
-    from napari_sambas.cli.app import app
+        napari.run()
+    from napari_sambas.cli.app import main
 
-    napari.run = watch_dock
-    app(["view", target])
+    sys.argv = ["sambas", "view", *filter(None, [target])]
+    main()
 
 
 if __name__ == "__main__":

@@ -12,27 +12,31 @@ import sys
 import time
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import napari
-from qtpy.QtCore import QSize
+from qtpy.QtCore import QCoreApplication, QSize
 
 from napari_sambas.case.saves.picks import Address
 from napari_sambas.case.solving import check_weights
 from napari_sambas.core.errors import InputError
 from napari_sambas.ui.workers.head_start import HeadStart
+from napari_sambas.ui.workers.libraries import preload
 
 if TYPE_CHECKING:
+    from napari_sambas.core.progress import Progress
+    from napari_sambas.core.study import Study
     from napari_sambas.ui.dock import Dock
 
 PLUGIN, WIDGET = "napari-sambas", "Reading room"
 SMALLEST_WINDOW = QSize(1366, 768)
 DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+GC_THRESHOLDS = (2000, 10, 100)
+"""Short collections, and seldom a full one."""
 SWITCH_SECONDS, POLL_SECONDS = 0.0002, 0.05
-# napari imports pandas for its first Labels or Surface layer.
-DOCK_MODULES = ("napari_sambas.ui.dock", "pandas")
 
 
 def open_room(viewer: napari.Viewer) -> Dock:
@@ -51,20 +55,13 @@ def view(address: Address | None, weights: Path | None = None) -> None:
         raise InputError("The viewer needs a display, and there is none. `sambas segment` works without one.")
     if weights:
         check_weights(weights)
-    begun = HeadStart(address.read) if address else None
+    begun = HeadStart(partial(_read, address)) if address else None
     # A repaint gives up the GIL hundreds of times, and by default waits 5 ms each time for a busy worker.
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.disable()
-    viewer = _new_viewer()
+    viewer = napari.Viewer(title="SAMBAS", show=False)
     try:
-        from napari_sambas.ui.cohort.review import open_scan_or_batch
-        from napari_sambas.ui.opening.scans import open_sample
-        from napari_sambas.ui.state.scan import add_scan
-        from napari_sambas.ui.workers.timers import paint_now
-
-        with suppress(CancelledError):
-            add_scan(viewer, open_scan_or_batch(address, begun) if address else open_sample("brain"))
-            paint_now()
+        _show_scan(viewer, address, begun)
         _add_dock(viewer, weights)
     except BaseException:
         gc.enable()
@@ -73,24 +70,51 @@ def view(address: Address | None, weights: Path | None = None) -> None:
     napari.run()
 
 
-def _new_viewer() -> napari.Viewer:
-    from qtpy.QtWidgets import QApplication
+def _read(address: Address, progress: Progress) -> Study:
+    from napari_sambas.segmentation.sites.identify import site_of
 
-    from napari_sambas.ui.workers.waiting import front_window
+    site_of(study := address.read(progress))  # The first image needs it, for a CT's window.
+    return study
 
-    viewer = napari.Viewer(title="SAMBAS")
-    if (screen := QApplication.primaryScreen()) and (window := front_window()):
-        window.resize(window.size().expandedTo(SMALLEST_WINDOW).boundedTo(screen.availableSize()))
-        window.showMaximized()
-    return viewer
+
+def _show_scan(viewer: napari.Viewer, address: Address | None, begun: HeadStart[Study] | None) -> None:
+    """The window's first frame holds the scan, unless that is slow to open."""
+    from napari_sambas.ui.cohort.review import open_scan_or_batch
+    from napari_sambas.ui.opening.scans import open_sample
+    from napari_sambas.ui.state.scan import add_scan
+    from napari_sambas.ui.workers.timers import postponed
+    from napari_sambas.ui.workers.waiting import SHOW_AFTER_MS, front_window
+
+    def show() -> None:
+        showing.stop()
+        if (window := front_window()) and (screen := window.screen()):
+            window.resize(SMALLEST_WINDOW.boundedTo(screen.availableSize()))
+            window.showMaximized()
+
+    showing = postponed(show)
+    showing.start(SHOW_AFTER_MS)
+    with suppress(CancelledError):
+        add_scan(viewer, open_scan_or_batch(address, begun) if address else open_sample("brain"))
+    if showing.isActive():
+        show()
+    viewer.fit_to_view()
+    QCoreApplication.processEvents()  # The first frame, before the dock's imports compete with it.
+
+
+def _import_dock(_: object) -> None:
+    preload("SimpleITK")
+    import_module("napari_sambas.ui.dock")
+    # The first Labels layer would have the UI thread import this, and compute vispy's dash patterns.
+    import_module("pandas")
+    import_module("vispy.visuals.line.dash_atlas").DashAtlas()
 
 
 def _add_dock(viewer: napari.Viewer, weights: Path | None) -> None:
     from napari_sambas.ui.workers.waiting import front_window, with_progress
 
     with suppress(CancelledError):
-        with_progress("", lambda _: [import_module(name) for name in DOCK_MODULES])
-    if front_window() is None:  # The user has closed it meanwhile.
+        with_progress("", _import_dock)
+    if not ((window := front_window()) and window.isVisible()):  # The user has closed it meanwhile.
         sys.exit()
     from napari_sambas.ui.cohort.training_menus import TrainingMenus
 
@@ -98,17 +122,15 @@ def _add_dock(viewer: napari.Viewer, weights: Path | None) -> None:
     dock = open_room(viewer)
 
     def behind_the_dock(_: object) -> None:
-        while dock.scan and not dock.room:
-            time.sleep(POLL_SECONDS)
-        load_networks()
+        try:
+            while dock.scan and not (dock.room and dock.room.session.is_warm):
+                time.sleep(POLL_SECONDS)
+            preload("torch")  # With no scan open, nothing else has loaded it.
+            import_module("napari_sambas.segmentation.api")
+        finally:
+            # napari collects garbage whenever a layer goes, and searching the libraries' objects takes 0.3 s.
+            gc.freeze()
+            gc.set_threshold(*GC_THRESHOLDS)
+            gc.enable()
 
     HeadStart(behind_the_dock)
-
-
-def load_networks() -> None:
-    try:
-        import_module("napari_sambas.segmentation.api")
-    finally:
-        # napari collects garbage whenever a layer goes, and searching the libraries' objects takes 0.3 s.
-        gc.freeze()
-        gc.enable()

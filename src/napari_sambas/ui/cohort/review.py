@@ -13,7 +13,6 @@ from napari_sambas.case.saves.picks import Address
 from napari_sambas.case.saves.status import Status
 from napari_sambas.cohort.folder import REJECTED, BatchFolder
 from napari_sambas.cohort.jobs import Job
-from napari_sambas.cohort.review import case_of, refresh, review_order
 from napari_sambas.core.progress import Progress
 from napari_sambas.core.study import Study
 from napari_sambas.followup.record import Location
@@ -59,12 +58,16 @@ class BatchScan(Scan):
     """A study of a batch, on its least certain draft. It is saved in the batch's folder."""
 
     def __init__(self, study: Study, review: Review) -> None:
+        from napari_sambas.cohort.review import case_of  # `sambas view` need not wait for it.
+
         store = RecordStore(study, review.folder.reviews_of(review.job))
         store.location = Location(review.job.path, review.job.series or None, review.job.contrasts)
         super().__init__(study, review.with_reader(Path(review.job.path).name), store=store)
         self.review, case = review, case_of(review.folder, review.job, study)
         first = review.least_certain_draft(case) or next(iter(case.lesions), None)
         self.reading.history = History(replace(case, current_id=first.id if first else None))
+        if first and (first.axes or first.mask):
+            self.point = study.grid.to_index(first.middle).round().astype(int)
 
 
 def open_scan_or_batch(address: Address, begun: HeadStart[Study] | None = None) -> Scan:
@@ -77,6 +80,8 @@ def open_scan_or_batch(address: Address, begun: HeadStart[Study] | None = None) 
 
 def _reviews(path: Path) -> Iterator[Review]:
     """The least certain study first. The order is fixed on opening, so that confirming a study moves none."""
+    from napari_sambas.cohort.review import refresh, review_order
+
     folder = BatchFolder.open(path)
     refresh(folder)
     yield from (Review(folder, job) for job in review_order(folder))

@@ -66,6 +66,7 @@ class Dock(QWidget):
         self._watched: Any = None
         """The scan's first layer."""
         self._opening: Room | None = None
+        """The room from its first step on. It can take edits before it is complete."""
         self._is_stale = False
         self._leaving: list[Layer] = []
         self._steps = Steps(self)
@@ -143,9 +144,9 @@ class Dock(QWidget):
         if event and event.type() == QEvent.Type.Close:
             if is_frame or not event.spontaneous():
                 self._close()
-            elif self.room:
-                self.room.session.finish()
-                self.unsaved.keep_if_unsaved(self.room.scan)
+            elif room := self._opening:
+                room.session.finish()
+                self.unsaved.keep_if_unsaved(room.scan)
             self.bar.show_layer_panels(True)
         elif event and event.type() == QEvent.Type.Hide and not (is_frame or event.spontaneous()):
             self._close()
@@ -205,6 +206,9 @@ class Dock(QWidget):
     def _open_room(self, scan: Scan | None) -> Generator[None, None, None]:
         """Each step is short enough for the window to stay responsive."""
         if scan and self._watched is None:
+            if not self.viewer.layers:  # napari would build its sliders in the same step as the layer.
+                self.viewer.dims.ndim = 3
+                yield
             self._watched = add_scan(self.viewer, scan)
             yield
         yield from self._remove_leaving()
@@ -231,19 +235,25 @@ class Dock(QWidget):
         yield
         if self._watched not in self.viewer.layers:
             return
-        room = self._opening = Room(self.viewer, self._qt_viewer.canvas.native, self._sides, scan)
+        room = self._opening = Room(self.viewer, self._sides, scan)
         for name in PLACEMENT:
             room.session.listen(self._watched.events[name], self._on_image_changed)
         room.session.save_attempted.connect(self._on_save_attempt)
+        yield
+        room.connect_views(self._qt_viewer.canvas.native, self._sides)
         yield from room.layers.insert()
         yield
-        self.room, self.panel = room, ReadingPanel(room, self.worklist)
+        self.panel = ReadingPanel(room, self.worklist)
         self.worklist.follow(room.session, room.view)
         self.panel.needs_space.connect(lambda: self.bar.show_layer_panels(False))
         self.panel.follow_up.wanted.connect(self.read, Qt.ConnectionType.QueuedConnection)
         self.panel.site.modality_chosen.connect(self._set_modality, Qt.ConnectionType.QueuedConnection)
+        yield
         self._layout.addWidget(self.panel, 1)
         self._qt_viewer.canvas.native.setFocus()
+        self.room = room
+        yield
+        room.session.warm_up()
 
     def _close_room(self) -> None:
         """The room's layers stay until `_remove_leaving`."""

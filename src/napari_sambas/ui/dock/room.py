@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_sambas.core.grid import Grid
 from napari_sambas.ui.layers.case_layers import Layers
-from napari_sambas.ui.state.scan import Scan, images_of, placement_of
+from napari_sambas.ui.state.scan import Scan, placement_of
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.state.view_state import ViewState
 from napari_sambas.ui.views.annotations import Annotations
@@ -24,9 +24,10 @@ from napari_sambas.ui.views.side_views import SideViews
 
 
 class Room:
-    def __init__(self, viewer: Viewer, canvas: QWidget, sides: SideViews, scan: Scan) -> None:
+    def __init__(self, viewer: Viewer, sides: SideViews, scan: Scan) -> None:
+        """`connect_views` completes it. Both in one turn of the event loop would stall the window."""
         self.viewer, self.scan = viewer, scan
-        grid = scan.study.grid
+        self.panes: list[Pane] = []
         self.session = session = Session(scan)
         self.view = view = ViewState(scan.point)
         session.warned.connect(lambda notice: view.set(notice=notice, is_warning=True))
@@ -43,9 +44,11 @@ class Room:
         self.layers = Layers(viewer, session, view)
         self.meshes = Meshes(session, view, viewer, self.layers.meshes, sides.three_d.viewer)
 
+    def connect_views(self, canvas: QWidget, sides: SideViews) -> None:
+        viewer, session, view, grid = self.viewer, self.session, self.view, self.scan.study.grid
         upright = Grid(grid.shape, np.diag([*grid.spacing, 1]))
         self.panes = [
-            Pane(viewer, canvas, placement_of(images_of(scan, viewer.layers)[0], grid.shape)),
+            Pane(viewer, canvas, placement_of(self.layers.image, grid.shape)),
             *(Pane(side.viewer, side.canvas.native, upright) for side in (sides.coronal, sides.sagittal)),
         ]
         self.crosshair = Crosshair(self.panes, view, session)
@@ -72,7 +75,8 @@ class Room:
 
     def close(self) -> None:
         self.scan.point = self.view.point
-        self.gestures.cancel()
+        if self.panes:
+            self.gestures.cancel()
         self.session.close()
         if problem := self.scan.autosave.problem:
             show_warning(f"The latest changes to the case are not saved: {problem}. Trying again.")

@@ -17,7 +17,7 @@ from napari_sambas.core.study import Modality
 from napari_sambas.ui.cohort.review import open_scan_or_batch
 from napari_sambas.ui.opening.scans import choose_again, open_sample, open_scan
 from napari_sambas.ui.state.foreign import ForeignScan
-from napari_sambas.ui.state.scan import Scan, add_scan, images_of, is_volume, scan_of
+from napari_sambas.ui.state.scan import Scan, images_of, is_volume, scan_of
 from napari_sambas.ui.state.worklist import WORKLISTS
 from napari_sambas.ui.widgets import button, combo, menu_button, row, show_choices, stack
 from napari_sambas.ui.workers.waiting import reporting, with_progress
@@ -101,8 +101,8 @@ class ScanBar(QWidget):
     @reporting()
     def _open(self, path: str) -> None:
         if path:
-            add_scan(self._viewer, open_scan_or_batch(Address(Path(path))))
+            self._read(open_scan_or_batch(Address(Path(path))))
 
     @reporting()
     def _open_sample(self, name: str) -> None:
-        add_scan(self._viewer, open_sample(name))
+        self._read(open_sample(name))

@@ -36,6 +36,7 @@ class ResponseLesions(QWidget):
         self._session, self._view, self._crosshair, self._follow_up = session, view, crosshair, follow_up
         self._ids: list[str] = []
         self._waiting: list[str] = []
+        self._shown: tuple[Timeline, str | None] | None = None
         self.table = table = LesionRows(HEADINGS)
         table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         table.cellClicked.connect(lambda line, _: self._go_to(self._ids[line]))
@@ -51,6 +52,9 @@ class ResponseLesions(QWidget):
 
     def show_visit(self, timeline: Timeline) -> None:
         at, key, case = self._follow_up.at, self._follow_up.selected, self._session.case
+        if self._shown == (timeline, key):  # As at each step of a comparison's progress.
+            return
+        self._shown = timeline, key
         lesions = [each for each in timeline.lesions.values() if at in each.entries]
         self._ids = [each.id for each in lesions]
         self.table.setRowCount(len(lesions))

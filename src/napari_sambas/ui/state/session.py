@@ -17,6 +17,7 @@ from napari_sambas.case.solving import warm_up
 from napari_sambas.core.errors import InputError
 from napari_sambas.ui.state.scan import Scan
 from napari_sambas.ui.workers.heap import trim_heap
+from napari_sambas.ui.workers.libraries import preload
 from napari_sambas.ui.workers.timers import paint_now, postponed
 from napari_sambas.ui.workers.waiting import showing_warnings
 from napari_sambas.ui.workers.worker import Worker, Workers, report
@@ -58,7 +59,6 @@ class Session(QObject):
         self._painted = postponed(self._on_painted, self)
         self._take_snapshot()
         scan.autosave.on_attempt = self.save_attempted.emit
-        self._worker.run(self._warm_up, self._on_warm, self._on_warm)
 
     @property
     def is_busy(self) -> bool:
@@ -67,6 +67,11 @@ class Session(QObject):
     @property
     def is_idle(self) -> bool:
         return self.workers.is_idle and not self._painted.isActive()
+
+    def warm_up(self) -> None:
+        """Load the networks. That takes turns with the UI thread, so it waits until the room is built."""
+        self._worker.run(lambda: preload("torch"))
+        self._worker.run(self._warm_up, self._on_warm, self._on_warm)
 
     def once_warm(self, action: Callable[[], object]) -> None:
         """Do this when the networks are loaded, which may be now."""

@@ -30,9 +30,9 @@ def has_window() -> bool:
 
 
 def front_window() -> QWidget | None:
-    """The parent for a dialog, which takes its theme. Just after the start, no window is active yet."""
+    """The parent for a dialog, which takes its theme. At the start, no window is active or shown yet."""
     windows = (each for each in QApplication.topLevelWidgets() if isinstance(each, QMainWindow))
-    return QApplication.activeWindow() or next(filter(QWidget.isVisible, windows), None)
+    return QApplication.activeWindow() or max(windows, key=QWidget.isVisible, default=None)
 
 
 @contextmanager
