@@ -5,8 +5,10 @@ from itertools import permutations, product
 import nibabel as nib
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from napari_sambas import InputError, Stroke
+from napari_sambas.core.contour import on_slices
 from napari_sambas.core.grid import PLANES, Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.volume import Volume
@@ -96,3 +98,20 @@ def test_a_stroke_is_round_in_millimetres(grid, centres, rng):
 def test_a_stroke_finer_than_a_voxel_marks_the_voxel_it_is_in(grid):
     covered = Stroke([grid.to_world([3.4, 5.3, 6.6])], 0.01).voxels(grid)
     assert np.argwhere(covered.full()).tolist() == [[3, 5, 7]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pieces_slices_and_boxes_of_a_mask_are_those_of_its_array(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(1, 14, 3)
+    voxels = rng.random(shape) < rng.choice([0.02, 0.08, 0.15, 0.5])
+    mask = Mask.of(Grid(tuple(shape), np.eye(4)), voxels)
+    assert mask.piece_count == ndimage.label(voxels, np.ones((3, 3, 3)))[1]
+    for _ in range(10):
+        starts, steps = rng.integers(-5, 12, 3), rng.integers(1, 4, 3)
+        stops = starts + rng.integers(0, 12, 3)
+        expected = np.pad(voxels, (5, 25))[*map(slice, starts + 5, stops + 5, steps)]
+        assert np.array_equal(mask.within(tuple(map(slice, starts, stops, steps))), expected)
+        slices = [(across, rng.integers(shape[across])) for across in rng.integers(3, size=rng.integers(4))]
+        on_any = sum((np.indices(shape)[across] == at for across, at in slices), np.zeros(shape)) > 0
+        assert np.array_equal(on_slices(mask, slices).full(), voxels & on_any)

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_sambas.core.axis import Point, as_point
 from napari_sambas.core.errors import InputError
-from napari_sambas.core.grid import PLANES, Box, Grid, Plane, Slice, nearest_index, on_slice
+from napari_sambas.core.grid import PLANES, Box, Grid, Plane, Slice, indices_of, nearest_index, on_slice
 from napari_sambas.core.mask import Mask
 
 
@@ -100,15 +100,21 @@ class Contour:
 
 def on_slices(mask: Mask, slices: Sequence[Slice]) -> Mask:
     """The mask's voxels that lie on any of the slices."""
-    return Mask.of(mask.grid, slice_voxels(slices, mask.box) & mask.voxels, mask.box)
+    box = mask.box
+    if len(planes := {across for across, _ in slices}) < 2:
+        across, at = max(planes, default=0), [index for _, index in slices]
+        span = slice(min(at, default=0), max(at, default=-1) + 1)
+        box = (*box[:across], span, *box[across + 1 :])
+    return Mask.of(mask.grid, slice_voxels(slices, box) & mask.within(box), box)
 
 
 def slice_voxels(slices: Sequence[Slice], box: Box) -> np.ndarray:
     """Which voxels of a box lie on any of the slices."""
-    voxels = np.zeros([part.stop - part.start for part in box], bool)
+    lines = indices_of(box)
+    voxels = np.zeros([len(line) for line in lines], bool)
     for across, index in slices:
-        if box[across].start <= index < box[across].stop:
-            np.moveaxis(voxels, across, 0)[index - box[across].start] = True
+        if index in lines[across]:
+            np.moveaxis(voxels, across, 0)[lines[across].index(index)] = True
     return voxels
 
 

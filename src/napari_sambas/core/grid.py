@@ -30,6 +30,10 @@ def nearest_index(positions: ArrayLike) -> np.ndarray:
     return np.floor(np.add(positions, 0.501)).astype(int)
 
 
+def indices_of(box: Box) -> list[range]:
+    return [range(part.start, part.stop, part.step or 1) for part in box]
+
+
 def on_slice(box: Box, across: int, index: int) -> Box:
     """The box's extent, on one slice alone."""
     return (*box[:across], slice(index, index + 1), *box[across + 1 :])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +10,8 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from napari_sambas.core.grid import Box, Grid, nearest_index
-from napari_sambas.core.pieces import TOUCHING, largest_piece
+from napari_sambas.core.grid import Box, Grid, indices_of, nearest_index
+from napari_sambas.core.pieces import TOUCHING, count_pieces, largest_piece
 
 
 def bounding_box(voxels: np.ndarray) -> Box:
@@ -110,7 +111,7 @@ class Mask:
 
     @cached_property
     def piece_count(self) -> int:
-        return scipy.ndimage.label(self.voxels, TOUCHING)[1] if self else 0
+        return count_pieces(self.voxels) if self else 0
 
     def pieces(self) -> list[Mask]:
         """Its connected components, joined at edges and corners too."""
@@ -154,14 +155,14 @@ class Mask:
         return self.grid.crop(self.box).crop(thinning).to_world(np.argwhere(self.voxels[thinning]))
 
     def within(self, box: Box) -> np.ndarray:
-        """The mask as a new boolean array over ``box``, which may reach past the grid."""
-        result = np.zeros([part.stop - part.start for part in box], bool)
-        source, target = [], []
-        for own, asked in zip(self.box, box, strict=True):
-            start = max(own.start, asked.start)
-            stop = max(start, min(own.stop, asked.stop))
-            source.append(slice(start - own.start, stop - own.start))
-            target.append(slice(start - asked.start, stop - asked.start))
+        """The mask as a new boolean array over ``box``, which may have steps and reach past the grid."""
+        lines = indices_of(box)
+        result, source, target = np.zeros([len(line) for line in lines], bool), [], []
+        for own, line in zip(self.box, lines, strict=True):
+            target.append(slice(bisect_left(line, own.start), bisect_left(line, own.stop)))
+            if not (shared := line[target[-1]]):
+                return result
+            source.append(slice(shared.start - own.start, shared.stop - own.start, shared.step))
         result[tuple(target)] = self.voxels[tuple(source)]
         return result
 

@@ -30,10 +30,12 @@ class Belief:
         scan, cells = mask.grid, self.frame.grid
         least = self.probability.max().clamp(max=UNLIKELY)
         likely = cells.crop(bounding_box((self.probability >= least).numpy()))
-        box = scan.box_around(np.concatenate([likely.corners, mask.corners]))
-        thinned = tuple(slice(None, None, max(1, round(self.frame.cell_mm / step))) for step in scan.spacing)
-        lattice = scan.crop(box).crop(thinned)
-        probability = resample(self.probability[None], cells, lattice, "zeros")[0].numpy()
-        held = mask.within(box)[thinned]
-        probability = np.where(seeds.settled(box)[thinned], held, probability)
+        around = scan.box_around(np.concatenate([likely.corners, mask.corners]))
+        box = tuple(
+            slice(part.start, part.stop, max(1, round(self.frame.cell_mm / step)))
+            for part, step in zip(around, scan.spacing, strict=True)
+        )
+        probability = resample(self.probability[None], cells, scan.crop(box), "zeros")[0].numpy()
+        held = mask.within(box)
+        probability = np.where(seeds.settled(box), held, probability)
         return float(2 * probability[held].sum() / max(held.sum() + probability.sum(), 1e-6))
