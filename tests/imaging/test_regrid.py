@@ -4,7 +4,7 @@ from phantoms import centred_grid
 from scipy.spatial.transform import Rotation
 
 from napari_sambas.core.volume import Volume
-from napari_sambas.imaging.regrid import isotropic, regrid, shrunk
+from napari_sambas.imaging.regrid import centres, isotropic, regrid, shrunk, values_at, values_on
 
 
 def ramp(grid):
@@ -19,6 +19,13 @@ def test_a_ramp_keeps_its_place_on_any_grid(seed):
     assert np.allclose(regrid(ramp(source), target).array, ramp(target).array, atol=2)
     small = shrunk(ramp(source), 4)
     assert np.allclose(small.array, ramp(small.grid).array, atol=0.01)
+    assert np.allclose(values_on(small, target), values_at(small, centres(target)), atol=0.01)
+
+
+def test_a_long_scan_is_shrunk_to_the_means_of_its_blocks():
+    values = np.random.default_rng(0).integers(-1000, 3000, (50, 256, 259), np.int16)
+    means = values[:48, :255, :258].reshape(16, 3, 85, 3, 86, 3).mean(axis=(1, 3, 5))
+    assert np.allclose(shrunk(Volume(values, centred_grid(values.shape)), 3).array, means, atol=0.01)
 
 
 def test_a_shift_by_whole_voxels_copies_and_fills_with_zeros():

@@ -9,8 +9,9 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
+from napari_sambas.core.grid import Grid
 from napari_sambas.core.volume import Volume
-from napari_sambas.imaging.regrid import centres, isotropic, regrid, values_at
+from napari_sambas.imaging.regrid import isotropic, regrid, values_at, values_on
 
 _ITERATIONS = (40, 30, 10)
 _CONTRAST_CELLS = 2
@@ -29,6 +30,12 @@ class Deformation:
         if not self.components:
             return np.zeros_like(points)
         return np.stack([values_at(component, points) for component in self.components], axis=-1)
+
+    def on(self, grid: Grid) -> np.ndarray:
+        """The displacements of the grid's voxels, as (*shape, 3)."""
+        if not self.components:
+            return np.zeros((*grid.shape, 3))
+        return np.stack([values_on(component, grid) for component in self.components], axis=-1)
 
 
 def deformation(
@@ -49,7 +56,7 @@ def deformation(
         # Where the moving image ends, equal values exert no force.
         source = np.where(np.isnan(source), target, source)
         # ITK numbers an array's axes backwards.
-        start = (found.at(centres(grid)) @ grid.inverse[:3, :3].T)[..., ::-1]
+        start = (found.on(grid) @ grid.inverse[:3, :3].T)[..., ::-1]
         demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
         demons.SetNumberOfIterations(iterations)
         field = demons.Execute(_evened(target), _evened(source), sitk.GetImageFromArray(start, isVector=True))

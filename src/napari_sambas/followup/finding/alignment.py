@@ -89,8 +89,7 @@ def _edge_agreement(fixed: Volume, moving: Volume, bent: Deformation, size_mm: f
     The outline is left out, since any two heads share it.
     """
     grid = isotropic(fixed.grid, size_mm)
-    points = centres(grid)
-    points += bent.at(points)
+    points = centres(grid) + bent.on(grid)
     images = [regrid(fixed, grid, fill=fixed.array.min()).array, values_at(moving, points)]
     images = [image - image.min() for image in images]
     bodies = [holes_filled(image > 0.15 * np.percentile(image, 99), None) for image in images]

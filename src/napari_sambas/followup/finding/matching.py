@@ -9,7 +9,7 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import fft, optimize
 
 from napari_sambas.followup.finding.surroundings import Pair, blurred
-from napari_sambas.imaging.regrid import centres, values_at
+from napari_sambas.imaging.regrid import centres, values_at, values_on
 
 SCALES = np.geomspace(0.45, 1.9, 7)
 """Of the diameter: from a tenth of the volume to seven times it."""
@@ -20,6 +20,8 @@ _MOST_REACH_CELLS = 14
 _COARSE, _FINE = 0.5, 0.2
 # What a departure from the expected must gain in likeness: a shift by the whole reach, a stretch by e.
 _SHIFT_COST, _SCALE_COST, _SKEW_COST = 0.08, 0.08, 0.15
+# How far refining may move each number of a change, and the step of a slope, in radii.
+_LEEWAY, _STEP = 0.4, 2e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +58,16 @@ def match(pairs: list[Pair]) -> Match:
     search = _Search([pair.windowed() for pair in (pairs[0], *others)])
     in_place = search.strength(np.zeros(9))
     _, scale, shift = max((search.best_shift(scale) for scale in SCALES), key=lambda found: found[0])
-    search.blur_for(scale, _COARSE)
-    best = search.refined(np.concatenate([shift / search.region.radius, np.log([scale] * 3), np.zeros(3)]))
+    start = np.concatenate([shift / search.region.radius, np.log([scale] * 3), np.zeros(3)])
+    search.blur_for(scale, _COARSE, start)
+    best = search.refined(start)
     likenesses = search.likenesses(best)
     # Oedema seldom changes in step with its lesion, so the leading contrast may vouch for a match alone.
     likeness = max(likenesses[0], float(np.mean(likenesses)))
     found = Match(search.carry(best), likeness, search.strength(best), in_place, search.is_neighbour(best))
     if not found.is_plausible:
         return found
-    search.blur_for(float(np.cbrt(found.growth)), _FINE)
+    search.blur_for(float(np.cbrt(found.growth)), _FINE, best)
     return replace(found, carry=search.carry(search.refined(best)))
 
 
@@ -75,28 +78,34 @@ class _Search:
         self.pairs, self.region = pairs, pairs[0].region
         self.blur_for(1.0, _COARSE)
 
-    def blur_for(self, scale: float, detail: float) -> None:
-        """Make the two equally sharp at that scale: a difference in blur would pass for one in size."""
-        self.templates, self.images = [], []
+    def blur_for(self, scale: float, detail: float, change: np.ndarray | None = None) -> None:
+        """Make the two equally sharp at that scale: a difference in blur would pass for one in size.
+
+        With a ``change``, only the part of the later image that refining it can reach is kept.
+        """
+        region, self.templates, self.images = self.region, [], []
         for pair in self.pairs:
             voxels = np.maximum(pair.earlier.grid.spacing, pair.later.grid.spacing / scale)
-            widths = np.maximum(detail * self.region.radius, voxels)
-            self.templates.append(_centred(values_at(blurred(pair.earlier, widths), self.region.points)))
-            self.images.append(blurred(pair.later, widths * scale))
+            widths = np.maximum(detail * region.radius, voxels)
+            earlier = blurred(pair.earlier, widths, region.points)
+            self.templates.append(_centred(values_at(earlier, region.points)))
+            reached = pair.later.grid.corners if change is None else self._reached_from(change)
+            self.images.append(blurred(pair.later, widths * scale, reached))
 
     def best_shift(self, scale: float) -> tuple[float, float, np.ndarray]:
         """Its worth, the scale and the shift, by a masked correlation at every shift on the lattice."""
         region, step = self.region, self.region.cell * scale
         cells = min(_MOST_REACH_CELLS, int(np.ceil(region.reach / step)))
-        points = centres(region.lattice(region.halves + cells, step))
+        lattice = region.lattice(region.halves + cells, step)
         # No kernel wraps round at the shifts that are kept, so the transforms need no padding.
-        shape = [fft.next_fast_len(side, real=True) for side in points.shape[:3]]
+        shape = [fft.next_fast_len(side, real=True) for side in lattice.shape]
         kept, axes = (slice(None), *[slice(2 * cells + 1)] * 3), (1, 2, 3)
         kernels = np.zeros((2, *region.where.shape), np.float32)
         kernels[0] = region.where
         likeness = np.zeros((2 * cells + 1,) * 3)
         for template, image in zip(self.templates, self.images, strict=True):
-            values = _unit(_centred(values_at(image, points)))
+            values = _centred(values_on(image, lattice).astype(float))
+            values /= values.std() or 1.0
             kernels[1][region.where] = _unit(template)
             fields, weights = (fft.rfftn(each, shape, axes) for each in ([values, values**2], kernels))
             sums = fft.irfftn(fields[[0, 1, 0]] * weights[[0, 0, 1]].conj(), shape, axes)
@@ -109,8 +118,11 @@ class _Search:
         return worth[best] - _SCALE_COST * np.log(scale) ** 2, scale, shifts[best]
 
     def refined(self, change: np.ndarray) -> np.ndarray:
-        bounds, options = [(x - 0.4, x + 0.4) for x in change], {"eps": 2e-3, "maxiter": 20, "ftol": 1e-4}
-        return optimize.minimize(self.cost, change, method="L-BFGS-B", bounds=bounds, options=options).x
+        bounds, options = [(x - _LEEWAY, x + _LEEWAY) for x in change], {"maxiter": 20, "ftol": 1e-4}
+        # L-BFGS-B finds the same, but leaves BLAS threads spinning, which halves the networks' speed.
+        return optimize.minimize(
+            self.cost, change, method="SLSQP", jac=True, bounds=bounds, options=options
+        ).x
 
     def carry(self, change: np.ndarray) -> np.ndarray:
         stretch, centre = np.diag(np.exp(change[3:6])), self.region.centre
@@ -128,18 +140,38 @@ class _Search:
         return float(template @ self._seen(change)[0] / (template @ template or 1.0))
 
     def is_neighbour(self, change: np.ndarray) -> bool:
-        earlier = blurred(self.pairs[0].earlier, _COARSE * self.region.radius)
-        before = values_at(earlier, apply_affine(self.carry(change), self.region.points))
+        points = apply_affine(self.carry(change), self.region.points)
+        before = values_at(blurred(self.pairs[0].earlier, _COARSE * self.region.radius, points), points)
         was_there = self.templates[0] @ before > self.templates[0] @ self._seen(change)[0] / 2
         return bool(np.linalg.norm(change[:3]) > 1 and was_there)
 
-    def cost(self, change: np.ndarray) -> float:
-        skew = 3 * change[3:6].var() + change[6:] @ change[6:]
-        return float(_SKEW_COST * skew - np.mean(self.likenesses(change)))
+    def cost(self, change: np.ndarray) -> tuple[float, np.ndarray]:
+        """With its gradient. The images' slopes at the points give that for all nine numbers at once."""
+        points, step = self.region.points, _STEP * self.region.radius
+        nudged = apply_affine(self.carry(change), points) + step * np.eye(4, 3, -1)[:, None]
+        likeness, pull = 0.0, np.zeros((3, len(points)))
+        for template, image in zip(map(_unit, self.templates), self.images, strict=True):
+            values = values_at(image, nudged)
+            seen, slopes = _centred(values[0]), (values[1:] - values[0]) / step
+            likeness += (own := template @ _unit(seen))
+            pull += slopes * (template - own * _unit(seen)) / (np.linalg.norm(seen) or 1.0)
+        by_carry = np.column_stack([pull @ points, pull.sum(axis=1)]) / len(self.images)
+        gradient = optimize.approx_fprime(change, lambda x: _skew(x) - np.sum(by_carry * self.carry(x)[:3]))
+        return _skew(change) - likeness / len(self.images), gradient
+
+    def _reached_from(self, change: np.ndarray) -> np.ndarray:
+        """Points that bound where `refined` can carry the region."""
+        grown = change + _LEEWAY * np.repeat([0, 1, 0], 3)
+        points = apply_affine(self.carry(grown), self.region.grid.corners)
+        return points + _LEEWAY * self.region.radius * np.array([-1, 1])[:, None, None]
 
     def _seen(self, change: np.ndarray) -> list[np.ndarray]:
         points = apply_affine(self.carry(change), self.region.points)
         return [_centred(values_at(image, points)) for image in self.images]
+
+
+def _skew(change: np.ndarray) -> float:
+    return float(_SKEW_COST * (3 * change[3:6].var() + change[6:] @ change[6:]))
 
 
 def _visibility(pair: Pair) -> float:

@@ -96,7 +96,8 @@ class Pair:
         return Pair(self.region, earlier, later)
 
 
-def blurred(image: Volume, widths_mm: float | np.ndarray) -> Volume:
-    """As if its voxels were that wide."""
+def blurred(image: Volume, widths_mm: float | np.ndarray, around: np.ndarray) -> Volume:
+    """The part ``around`` those points, as if its voxels were that wide."""
     sigma = 0.4 * np.sqrt(np.maximum((widths_mm / image.grid.spacing) ** 2 - 1, 0))
-    return Volume(ndimage.gaussian_filter(image.array, sigma, mode="nearest"), image.grid)
+    part = image.crop(image.grid.box_around(around, 3 * np.max(sigma * image.grid.spacing)))
+    return Volume(ndimage.gaussian_filter(part.array, sigma, mode="nearest"), part.grid)
