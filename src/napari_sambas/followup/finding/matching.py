@@ -8,6 +8,7 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from scipy import fft, optimize
 
+from napari_sambas.core.grid import Grid
 from napari_sambas.followup.finding.surroundings import Pair, blurred
 from napari_sambas.imaging.regrid import centres, values_at, values_on
 
@@ -59,7 +60,7 @@ def match(pairs: list[Pair]) -> Match:
     in_place = search.strength(np.zeros(9))
     _, scale, shift = max((search.best_shift(scale) for scale in SCALES), key=lambda found: found[0])
     start = np.concatenate([shift / search.region.radius, np.log([scale] * 3), np.zeros(3)])
-    search.blur_for(scale, _COARSE, start)
+    search.blur_for(scale, _COARSE, search.reached_from(start))
     best = search.refined(start)
     likenesses = search.likenesses(best)
     # Oedema seldom changes in step with its lesion, so the leading contrast may vouch for a match alone.
@@ -67,7 +68,7 @@ def match(pairs: list[Pair]) -> Match:
     found = Match(search.carry(best), likeness, search.strength(best), in_place, search.is_neighbour(best))
     if not found.is_plausible:
         return found
-    search.blur_for(float(np.cbrt(found.growth)), _FINE, best)
+    search.blur_for(float(np.cbrt(found.growth)), _FINE, search.reached_from(best))
     return replace(found, carry=search.carry(search.refined(best)))
 
 
@@ -76,12 +77,12 @@ class _Search:
 
     def __init__(self, pairs: list[Pair]) -> None:
         self.pairs, self.region = pairs, pairs[0].region
-        self.blur_for(1.0, _COARSE)
+        self.blur_for(1.0, _COARSE, self._searched(SCALES[-1])[1].corners)
 
-    def blur_for(self, scale: float, detail: float, change: np.ndarray | None = None) -> None:
+    def blur_for(self, scale: float, detail: float, reached: np.ndarray) -> None:
         """Make the two equally sharp at that scale: a difference in blur would pass for one in size.
 
-        With a ``change``, only the part of the later image that refining it can reach is kept.
+        Of the later image, only the part around the ``reached`` points is kept.
         """
         region, self.templates, self.images = self.region, [], []
         for pair in self.pairs:
@@ -89,14 +90,12 @@ class _Search:
             widths = np.maximum(detail * region.radius, voxels)
             earlier = blurred(pair.earlier, widths, region.points)
             self.templates.append(_centred(values_at(earlier, region.points)))
-            reached = pair.later.grid.corners if change is None else self._reached_from(change)
             self.images.append(blurred(pair.later, widths * scale, reached))
 
     def best_shift(self, scale: float) -> tuple[float, float, np.ndarray]:
         """Its worth, the scale and the shift, by a masked correlation at every shift on the lattice."""
         region, step = self.region, self.region.cell * scale
-        cells = min(_MOST_REACH_CELLS, int(np.ceil(region.reach / step)))
-        lattice = region.lattice(region.halves + cells, step)
+        cells, lattice = self._searched(scale)
         # No kernel wraps round at the shifts that are kept, so the transforms need no padding.
         shape = [fft.next_fast_len(side, real=True) for side in lattice.shape]
         kept, axes = (slice(None), *[slice(2 * cells + 1)] * 3), (1, 2, 3)
@@ -159,11 +158,17 @@ class _Search:
         gradient = optimize.approx_fprime(change, lambda x: _skew(x) - np.sum(by_carry * self.carry(x)[:3]))
         return _skew(change) - likeness / len(self.images), gradient
 
-    def _reached_from(self, change: np.ndarray) -> np.ndarray:
+    def reached_from(self, change: np.ndarray) -> np.ndarray:
         """Points that bound where `refined` can carry the region."""
         grown = change + _LEEWAY * np.repeat([0, 1, 0], 3)
         points = apply_affine(self.carry(grown), self.region.grid.corners)
         return points + _LEEWAY * self.region.radius * np.array([-1, 1])[:, None, None]
+
+    def _searched(self, scale: float) -> tuple[int, Grid]:
+        """The most cells that `best_shift` moves the region by, and the lattice that it then covers."""
+        region, step = self.region, self.region.cell * scale
+        cells = min(_MOST_REACH_CELLS, int(np.ceil(region.reach / step)))
+        return cells, region.lattice(region.halves + cells, step)
 
     def _seen(self, change: np.ndarray) -> list[np.ndarray]:
         points = apply_affine(self.carry(change), self.region.points)
