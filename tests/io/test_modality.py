@@ -193,3 +193,8 @@ def test_saving_an_image_settles_nothing_that_was_open(tmp_path):
         counts, again, named = (open_study(tmp_path / f"{name}.nii") for name in ("a", "b", "c_pet"))
     assert (counts.modality, counts.in_suv, counts.doubts) == ("PET", False, ("the scan is not in SUV",))
     assert again.doubts == unsure.doubts != () and named.modality == "PET"
+
+
+def test_a_normalised_pet_is_not_in_suv(tmp_path):
+    study = opened(tmp_path, "pet", SUV / SUV.max())
+    assert (study.modality, study.in_suv, study.doubts) == ("PET", False, ("the scan is not in SUV",))

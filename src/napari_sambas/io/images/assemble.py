@@ -46,7 +46,9 @@ def study_of(
     images = on_one_grid(names_of(chosen, modality, unknown), [reference, *volumes[1:]])
     pet = next(iter(images.values())) if modality == "PET" else images.get("PET")
     if pet and in_suv is None and not (in_suv := looks_like_suv(pet.array)):
-        warn_of_no_suv("The PET's values are too high to be SUV, and only DICOM has the tags that give it")
+        warn_of_no_suv(
+            "The PET's values are too high to be SUV, or scaled to 1, and only DICOM's tags give it"
+        )
     as_stored = None if reference is volumes[0] else volumes[0]
     return Study(images, modality, source, as_stored=as_stored, in_suv=bool(pet and in_suv), ct=ct)
 

@@ -96,7 +96,12 @@ def looks_like_ct(array: np.ndarray) -> bool:
 
 
 def looks_like_suv(array: np.ndarray) -> bool:
-    """Whether a PET's brighter part lies where SUVs do. Becquerels and counts are in the thousands."""
+    """Whether a PET's brighter part lies where SUVs do. Becquerels and counts are in the thousands.
+
+    One that peaks at 1 or just under it was normalised: a healthy liver alone reaches 2.
+    """
+    if 0.999 < array.max() <= 1:
+        return False
     sample = thinned(array).astype(float)
     return bool(sample[sample >= sample.min() / 2 + sample.mean() / 2].mean() < 50)
 
