@@ -84,7 +84,14 @@ def read_masks(path: str | Path, study: Study, structures: Choice = None) -> lis
 
 
 def read_structures(path: str | Path, study: Study, structures: Choice = "all") -> list[NamedMask]:
-    """As `read_masks`, but each structure is one mask, as the file has it: none is split or joined."""
+    """As `read_masks`, but each structure is one mask, as the file has it: none is split or joined.
+
+    Examples
+    --------
+    >>> from napari_sambas.io.masks import read_structures
+    >>> [each.number for each in read_structures("sample_data/brain/sample_seg.nii.gz", study)]
+    [1, 2, 4]
+    """
     file = _opened(path, study)
     return list(_placed(file, _chosen(file, structures), study).values())
 
