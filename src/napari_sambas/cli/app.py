@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import importlib
 import io
 import pkgutil
@@ -17,6 +15,7 @@ from typer.core import TyperCommand
 
 from napari_sambas.cli import commands
 from napari_sambas.core.errors import InputError
+from napari_sambas.core.garbage import collect_seldom
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -55,9 +54,7 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
-    # Libraries' objects are never garbage. Searching them while torch loads, and at exit, takes 0.7 s.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot hold every name.
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: typer.echo(f"Warning: {message}", err=True)

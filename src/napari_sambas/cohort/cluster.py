@@ -24,6 +24,7 @@ WAIT_FOR_WORKERS_SECONDS = 300
 QUEUED_PER_THREAD = 2
 KILLED = "This study's worker was killed each time that it was tried, perhaps for lack of memory."
 LEAVE_CTRL_C_TO_THE_COMMAND = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+COLLECT_SELDOM = "from napari_sambas.core.garbage import collect_seldom\ncollect_seldom()"
 LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.allowed-failures": 0,
@@ -52,7 +53,7 @@ def connected(scheduler: str | None, workers: int | None, jobs: int) -> Iterator
                 threads_per_worker=1,
                 host="127.0.0.1",
                 memory_limit=0,
-                preload=[LEAVE_CTRL_C_TO_THE_COMMAND],
+                preload=[LEAVE_CTRL_C_TO_THE_COMMAND, COLLECT_SELDOM],
                 silence_logs=logging.CRITICAL,
                 scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             )
