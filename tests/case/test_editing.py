@@ -79,6 +79,23 @@ def test_drawn_slices_never_change_again_also_after_restoring_and_a_later_line(r
         assert same(section(record, accepted), kept)
 
 
+def test_a_lesion_goes_with_the_last_contour_or_stroke_that_marks_it(reading, study):
+    first, second = circle(9, (-20, 0, 0)), circle(8, (-20, 0, 4))
+    for line in (first, second):
+        reading.redraw(line, NEAR_MM)
+    reading.clear_slice(*first.slice_on(study.grid))
+    assert reading.case.current.mask
+    for each in (restored(reading), reading):
+        each.select(reading.case.current_id)
+        each.clear_slice(*second.slice_on(study.grid))
+        assert not each.case.lesions
+
+    reading.stroke(stroke := Stroke([(20, 0, 0)], 3))
+    reading.clear_slice(*circle(1, (20, 0, 8)).slice_on(study.grid))
+    reading.withdraw(stroke.voxels(study.grid))
+    assert not reading.case.lesions
+
+
 def test_contours_alone_start_a_lesion_and_one_beside_it_starts_another(reading):
     for z in (-16, 16):
         reading.redraw(circle(6, (0, 18, z)), NEAR_MM)

@@ -114,10 +114,7 @@ class Reading:
         else:
             saved = None
         record = record.asking(strokes=_kept(left), strokes_in_start=in_start)
-        if record.axes or record.request.start or record.seeds.inside or record.seeds.slices:
-            self._solve("erased seeds", replace(record, checkpoint=saved))
-        else:
-            self.delete(record.id)
+        self._solve("erased seeds", replace(record, checkpoint=saved))
 
     def split(self, line: Axis) -> None:
         """Cut the current lesion in two. The smaller part becomes a new lesion."""
@@ -274,7 +271,11 @@ class Reading:
         return record
 
     def _solve(self, what: str, record: Record) -> None:
-        self._put(what, solved(self.study, self.case, record))
+        """A lesion goes with the last thing that marked it."""
+        if self.case.find(record.id) and not record.is_marked:
+            self.delete(record.id)
+        else:
+            self._put(what, solved(self.study, self.case, record))
 
     def _put(self, what: str, record: Record) -> None:
         self.history.push(f"{what} of {record.name}", self.case.with_lesion(record))

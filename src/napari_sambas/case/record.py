@@ -191,6 +191,17 @@ class Record:
         return not (self.mask and (self.request.start is not None or self.seeds.slices or self.line_counts))
 
     @property
+    def is_marked(self) -> bool:
+        """Whether anything says where it is. A contour no longer does once its slice is cleared."""
+        contours = {each.slice_on(self.mask.grid): each for each in self.strokes if isinstance(each, Contour)}
+        return bool(
+            self.axes
+            or self.request.start
+            or any(contour.loops for contour in contours.values())
+            or any(isinstance(each, Stroke | Paint) and each.inside for each in self.strokes)
+        )
+
+    @property
     def is_proposed(self) -> bool:
         """Whether its axes are still those that nobody drew."""
         return bool(self.axes) and self.axes == self.proposed
