@@ -1,14 +1,19 @@
 """The tools for corrections, with the real mouse, on a ball of radius 10 at x = -20."""
 
+import threading
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from qtpy.QtWidgets import QInputDialog
-from ui.hands import CONTROL, NO_BUTTON, SHIFT, arc, painted, pause, wait_until
+from ui.hands import CONTROL, NO_BUTTON, SHIFT, arc, on_screen, painted, pause, wait_until
 
 from napari_sambas.core.contour import on_slices
+from napari_sambas.core.lesion import Outline
 from napari_sambas.core.mask import Mask
 from napari_sambas.io.finding import Finding
 from napari_sambas.ui.state.view_state import Tool
+from napari_sambas.ui.views import drag_preview
 
 CENTRE = np.array([-20, 0, 0])
 YELLOW = "#ffc83d"
@@ -78,6 +83,16 @@ def test_keys_accept_and_clear_the_slice_under_the_mouse_and_other_views_mark_it
     hands.hover(None)
     assert not section(hands, "coronal")
     assert len(hands.lesions[0].seeds.slices) == 2
+
+
+def test_clearing_a_lesions_only_contour_deletes_it_until_that_is_undone(hands):
+    hands.key("D")
+    hands.trace(arc(CENTRE, 10))
+    drawn = hands.lesions
+    hands.key("X")
+    assert (len(drawn), hands.lesions, hands.room.view.notice) == (1, (), "")
+    hands.key("Z", CONTROL)
+    assert hands.lesions == drawn
 
 
 def test_the_exact_brush_and_rubber_change_only_their_own_voxels_on_one_slice(drawn):
@@ -159,24 +174,63 @@ def test_a_labels_layer_is_taken_in_where_it_shows(hands, viewer):
 
 
 def test_the_other_views_follow_the_drag_and_the_release_gives_what_they_showed(hands):
-    view, in_3d = hands.room.view, hands.room.meshes.model.layers[0]
+    view, meshes = hands.room.view, hands.room.meshes
     hands.press((-30, 0, 0))
+    # vispy would drop the second move.
+    hands.move((-15, 0, 0), rest=0)
     hands.move((-10, 0, 0))
-    wait_until(lambda: view.previewed_lesion and len(in_3d.vertices) > 100)
-    pause(20)
-    shown = view.previewed_lesion.mask
+    wait_until(lambda: view.previewed_lesion and view.previewed_lesion.axes[0].length_mm > 19, 10)
+    pause(50)
+    wait_until(lambda: on_screen(meshes.sketch).max() > 100, 5)
+    shown = view.previewed_lesion
     for plane in ("coronal", "sagittal"):
         top = hands.pixel((-20, 0, 10), plane)
         assert np.linalg.norm(painted(hands.pane(plane), YELLOW) - (top.x(), top.y()), axis=1).min() < 6
     assert not (hands.lesions or hands.room.session.undoable)
     hands.release((-10, 0, 0))
     hands.settle()
-    assert np.array_equal(hands.lesions[0].mask.full(), shown.full())
+    assert hands.lesions[0].axes == shown.axes
+    assert np.array_equal(hands.lesions[0].mask.full(), shown.mask.full())
+    assert not meshes.sketch.isVisible()
 
-    first = len(in_3d.vertices)
     hands.press((10, 0, 0))
     hands.move((30, 0, 0))
-    wait_until(lambda: len(in_3d.vertices) > first)
+    wait_until(lambda: on_screen(meshes.sketch).argmax() == 2, 5)  # The second lesion is blue.
     hands.key("Escape")
     hands.release((30, 0, 0))
-    assert (len(hands.lesions), len(in_3d.vertices)) == (1, first)
+    assert (len(hands.lesions), meshes.sketch.isVisible()) == (1, False)
+
+
+def test_a_previewed_lesion_lies_in_the_turned_3d_view_as_its_mesh_does(hands):
+    grid, meshes = hands.room.scan.study.grid, hands.room.meshes
+    rods = np.linspace((0, 0, 0), [(20, 0, 0), (0, 12, 0), (0, 0, 6)], 40).reshape(-1, 3)
+    thick = Mask.at(grid, rods[:, None] + np.argwhere(np.ones((4, 4, 4))))
+    hands.room.session.add(lambda reading: reading.add_findings([Finding("Rods", thick)]))
+    camera = meshes.model.scene.camera
+    hands.room.session.cleanup.callback(setattr, camera, "angles", camera.angles)
+    camera.set_view_direction((1, -0.5, 0.7), (0.2, 1, 0.3))
+    hands.settle()
+    view = SimpleNamespace(canvas=meshes.sketch.parentWidget())
+
+    def silhouette():
+        pixels = painted(view, "#905010", tolerance=112)
+        return set(map(tuple, pixels)) - set(map(tuple, painted(view, "#000000")))
+
+    of_mesh = silhouette()
+    meshes.sketch.draw(hands.lesions[0])
+    wait_until(meshes.sketch.isVisible)
+    assert 0.7 < len(of_mesh & silhouette()) / len(of_mesh | silhouette()) < 1
+
+
+def test_the_line_follows_the_mouse_while_its_contour_takes_long(hands, monkeypatch):
+    slow = threading.Event()
+    monkeypatch.setattr(drag_preview, "live_outline", lambda *_: slow.wait(10) and Outline([]))
+    canvas = hands.pane("axial").canvas
+    middle = hands.room.scan.study.grid.to_world((np.array(hands.room.scan.study.grid.shape) - 1) / 2)
+    before = on_screen(canvas).max()
+    hands.press(middle - (8, 0, 0))
+    hands.move(middle)
+    wait_until(lambda: on_screen(canvas).max() != before, 5)
+    slow.set()
+    hands.key("Escape")
+    hands.release(middle)

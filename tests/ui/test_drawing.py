@@ -16,7 +16,7 @@ from napari_sambas.core.mask import Mask
 from napari_sambas.training.cases import find_cases
 from napari_sambas.training.simulated_axes import long_axis
 from napari_sambas.ui.state.view_state import Tool
-from napari_sambas.ui.views import axis_drag
+from napari_sambas.ui.views import drag_preview
 
 ON_LEFT, ON_RIGHT = ((-30, 0, 0), (-10, 0, 0)), ((10, 0, 0), (30, 0, 0))
 
@@ -169,8 +169,10 @@ def test_lines_refine_or_start_lesions_as_the_reader_chooses(hands, viewer):
 
 
 def test_control_turns_snapping_off_also_in_mid_drag(hands, monkeypatch):
-    asked, real = [], axis_drag.live_outline
-    monkeypatch.setattr(axis_drag, "live_outline", lambda *given: (asked.append(given[-1]), real(*given))[1])
+    asked, real = [], drag_preview.live_outline
+    monkeypatch.setattr(
+        drag_preview, "live_outline", lambda *given: (asked.append(given[-1]), real(*given))[1]
+    )
     hands.press((-30, 0, 0))
     hands.move((-10, 0, 0))
     wait_until(lambda: asked and asked[-1])

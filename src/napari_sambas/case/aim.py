@@ -46,6 +46,10 @@ class Aim:
         return self.axes[self.drawn]
 
     @property
+    def longest_mm(self) -> float:
+        return max(axis.length_mm for axis in self.axes)
+
+    @property
     def on_slice(self) -> tuple[Axis, ...]:
         return tuple(self.axes[at] for at in _on_slice(self.axes, self.line, self.record.mask.grid))
 

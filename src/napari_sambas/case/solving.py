@@ -23,6 +23,7 @@ from napari_sambas.core.study import Study
 from napari_sambas.models.files import SHIPPED, UI_NETS, Name, weights_digest, weights_file
 
 WARM_UP_AXIS_MM = 20.0
+PRODUCT_VERSION = metadata.version("napari-sambas")
 
 
 def versions(weights: Path | None = None) -> Versions:
@@ -35,7 +36,7 @@ def versions(weights: Path | None = None) -> Versions:
         raise InputError(f"{weights.name} is not a folder with {wanted}.")
     names: tuple[Name, ...] = UI_NETS if weights else ("brain", *UI_NETS)
     models = (f"{name}:{weights_digest(name, weights or SHIPPED)}" for name in names)
-    return Versions(metadata.version("napari-sambas"), " ".join(models))
+    return Versions(PRODUCT_VERSION, " ".join(models))
 
 
 def check_weights(folder: Path) -> None:
@@ -51,7 +52,7 @@ def solved(study: Study, case: Case, record: Record) -> Record:
     from napari_sambas.segmentation.api import solve
 
     request = replace(record.effective_request, taken=())
-    made_by = versions(request.weights) if request.learned else Versions(metadata.version("napari-sambas"))
+    made_by = versions(request.weights) if request.learned else Versions(PRODUCT_VERSION)
     lesion = solve(study, request)
     found = replace(
         with_mask(record.asking(taken=()), lesion.mask),

@@ -42,7 +42,7 @@ class Room:
             setattr(owner, name, value)
         self.images = Images(viewer, session, sides.images, sides.ct_images)
         self.layers = Layers(viewer, session, view)
-        self.meshes = Meshes(session, view, viewer, self.layers.meshes, sides.three_d.viewer)
+        self.meshes = Meshes(session, view, viewer, self.layers.meshes, sides.three_d)
 
     def connect_views(self, canvas: QWidget, sides: SideViews) -> None:
         viewer, session, view, grid = self.viewer, self.session, self.view, self.scan.study.grid

@@ -14,9 +14,9 @@ from napari_sambas.core.errors import InputError
 from napari_sambas.core.mask import Mask
 from napari_sambas.followup.steps import accept, enhancement_maps, preview
 from napari_sambas.ui.followup.follow_up import FollowUp
-from napari_sambas.ui.panels.card import volume_text
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.state.view_state import Overlay, ViewState
+from napari_sambas.ui.views.annotations import volume_text
 from napari_sambas.ui.views.crosshair import Crosshair
 from napari_sambas.ui.widgets import Toggles, button, label, row, stack
 

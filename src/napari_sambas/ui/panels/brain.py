@@ -14,12 +14,12 @@ from napari_sambas.case.case import Case
 from napari_sambas.case.table import export_parts, parts_of
 from napari_sambas.core.maps import ENHANCING, NECROSIS, OEDEMA, Tissue
 from napari_sambas.core.parts import Parts, Scheme, parts_volume
-from napari_sambas.ui.panels.card import volume_text
 from napari_sambas.ui.panels.exports import add_export
 from napari_sambas.ui.panels.legend import ColourKey, Legend, colours_of
 from napari_sambas.ui.state.analysis import Analysis
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.state.view_state import Overlay, ViewState
+from napari_sambas.ui.views.annotations import volume_text
 from napari_sambas.ui.widgets import ProgressRow, Toggles, button, label, stack
 
 TUMOUR_KEY: ColourKey = {

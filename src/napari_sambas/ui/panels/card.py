@@ -9,6 +9,7 @@ from superqt import QElidingLabel
 from napari_sambas.case.reading import Reading
 from napari_sambas.case.record import State
 from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.views.annotations import volume_text
 from napari_sambas.ui.widgets import WARNING, button, label, row, stack, swatch
 
 NO_VALUE = "\N{EN DASH}"
@@ -20,11 +21,6 @@ LENGTHS = {
     "drawn_long_axis_mm": (2, 1, "The length of the line that you drew"),
     "drawn_short_axis_mm": (2, 2, "The length of the short axis that you drew"),
 }
-
-
-def volume_text(volume_ml: float) -> str:
-    decimals = 3 if volume_ml < 0.1 else 2 if volume_ml < 100 else 1
-    return f"{volume_ml:.{decimals}f}"
 
 
 class LesionCard(QWidget):

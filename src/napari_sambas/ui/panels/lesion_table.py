@@ -12,8 +12,9 @@ from qtpy.QtCore import QSignalBlocker, QSize, Qt, Signal
 from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from napari_sambas.case.record import Record, State
-from napari_sambas.ui.panels.card import NO_VALUE, volume_text
+from napari_sambas.ui.panels.card import NO_VALUE
 from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.views.annotations import volume_text
 from napari_sambas.ui.widgets import swatch
 
 HEADINGS = ("Lesion", "State", "mm", "mL")

@@ -14,9 +14,9 @@ from napari_sambas.core.site import SITES, Site, suggested_criteria
 from napari_sambas.core.study import MODALITIES
 from napari_sambas.response.criteria import CRITERIA
 from napari_sambas.segmentation.sites.identify import site_of
-from napari_sambas.ui.panels.card import volume_text
 from napari_sambas.ui.state.foreign import ForeignScan
 from napari_sambas.ui.state.session import Session
+from napari_sambas.ui.views.annotations import volume_text
 from napari_sambas.ui.views.images import Images
 from napari_sambas.ui.widgets import combo, label, row, show_choices, stack
 

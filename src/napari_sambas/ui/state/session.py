@@ -143,6 +143,9 @@ class Session(QObject):
         self.case, self.undoable, self.redoable = history.case, history.undoable, history.redoable
 
     def _warm_up(self) -> None:
+        from napari_sambas.models.threads import use_threads
+
+        use_threads(lambda cores: max(1, cores - 1))  # One is the live contour's.
         warm_up(self.study)
         zarr_entries(Case(self.study.grid), scan_key="")
 

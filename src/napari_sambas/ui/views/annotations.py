@@ -49,6 +49,11 @@ def section_outlines(mask: Mask, across: int, at: int) -> list[np.ndarray]:
     return outlines
 
 
+def volume_text(volume_ml: float) -> str:
+    decimals = 3 if volume_ml < 0.1 else 2 if volume_ml < 100 else 1
+    return f"{volume_ml:.{decimals}f}"
+
+
 def _label(record: Record, axis: Axis, is_current: bool) -> str:
     """Lesions in the background say little, so that their labels do not cover their neighbours."""
     name = record.name if is_current else record.name.removeprefix("Lesion ")
@@ -183,7 +188,9 @@ class Annotations(QWidget):
             text = f"{aim.record.name} is confirmed"
         else:
             target = "New lesion" if preview.is_new else f"{aim.record.name} · {aim.role}"
-            text = f"{target} · {aim.line.length_mm:.1f} mm" + (" · snapped" if snapped else "")
+            text = f"{target} · {aim.line.length_mm:.1f} mm"
+            text += f" · {volume_text(preview.lesion.measures.volume_ml)} mL" if preview.lesion else ""
+            text += " · snapped" if snapped else ""
             text += "" if aim.record.follows_axes else " · the contour stays"
         for axis in aim.on_slice:
             self._paint_axis(painter, axis, colour, text if axis is aim.line else "", handles=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,8 +32,12 @@ class Crosshair:
                 session.listen(pane.model.dims.events[name], self._on_scroll)
         session.listen(view.changed, self._stay_on_scan)
 
+    @property
+    def main(self) -> Pane:
+        return self._panes[0]
+
     def move_to(self, index: ArrayLike) -> None:
-        self._view.point = np.rint(index).astype(int).clip(0, np.array(self._grid.shape) - 1)
+        self._view.point = self._on_scan(index)
         self._moving = True
         try:
             for pane in self._panes:
@@ -58,10 +62,17 @@ class Crosshair:
     def centre_on(self, point: np.ndarray, length_mm: float, still: Pane | None = None) -> None:
         """Centre the views on something of this size at a point in RAS. ``still`` neither pans nor zooms."""
         self.move_to(self._grid.to_index(point))
-        field = self._field(length_mm)
+        for _ in self.centring_on(point, length_mm, still):
+            pass
+
+    def centring_on(self, point: np.ndarray, length_mm: float, still: Pane | None) -> Iterator[None]:
+        """As `centre_on`, one view a step."""
+        index, field = self._on_scan(self._grid.to_index(point)), self._field(length_mm)
         for pane in self._panes:
             if pane is not still:
-                pane.centre_on(self._view.point, None if pane is self._panes[0] else field)
+                pane.centre_on(index, None if pane is self._panes[0] else field)
+                self.move_to(np.where(np.arange(3) == pane.across, index, self._view.point))
+                yield
 
     def look_at(self, point: np.ndarray, length_mm: float) -> None:
         """As `centre_on`, but a main view that shows the whole slice stays where it is."""
@@ -107,6 +118,9 @@ class Crosshair:
         is_outside = main.across is not None and not 0 <= main.slice < self._grid.shape[main.across]
         if is_outside and self._view.tool is not Tool.NONE:
             self.move_to(self._view.point)
+
+    def _on_scan(self, index: ArrayLike) -> np.ndarray:
+        return np.rint(index).astype(int).clip(0, np.array(self._grid.shape) - 1)
 
     def _field(self, length_mm: float) -> np.ndarray:
         return max(FIELD_PER_LENGTH * length_mm, SMALLEST_FIELD_MM) / self._grid.spacing

@@ -22,7 +22,7 @@ from napari_sambas.ui.state.view_state import Tool, Trail, ViewState
 from napari_sambas.ui.views.axis_drag import AxisDrag
 from napari_sambas.ui.views.changes import Changes
 from napari_sambas.ui.views.crosshair import Crosshair
-from napari_sambas.ui.views.mouse_path import MousePath
+from napari_sambas.ui.views.mouse_moves import MouseMoves
 from napari_sambas.ui.views.pane import CLICK_PIXELS, NEAR_PIXELS, Pane
 
 MERGES_MOVES = Qt.ApplicationAttribute.AA_CompressHighFrequencyEvents
@@ -87,7 +87,10 @@ class Gestures:
             tool = Tool.ADD if self._seeds.value == LESION_SEED else Tool.ERASE
             diameter_mm = self._seeds.brush_mm or 1.0
         sampled = [pane.index_at(event.position)]
-        with MousePath(pane) as moves:
+        moves: list[np.ndarray] = []
+        with MouseMoves(
+            pane.canvas, lambda move: moves.append(pane.index_under(move.position())), shared=True
+        ):
             while True:
                 # A script's drag comes through napari's callbacks alone.
                 points = (sampled[0], *moves) if moves else tuple(sampled)

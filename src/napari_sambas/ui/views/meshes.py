@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari import Viewer
-from napari.components import ViewerModel
 from napari.layers import Surface
+from napari.qt import QtViewer
 
 from napari_sambas.case.record import PALETTE, Record
 from napari_sambas.core.mask import Mask
@@ -17,6 +17,7 @@ from napari_sambas.core.mesh import Mesh, fit_mesh
 from napari_sambas.ui.layers.surface import NOTHING, SurfaceData, colouring
 from napari_sambas.ui.state.session import Session
 from napari_sambas.ui.state.view_state import ViewState
+from napari_sambas.ui.views.sketch import Sketch
 
 MOST_CELLS = 56
 FILLED_SHARE = 0.75
@@ -32,18 +33,20 @@ def _thinned(mask: Mask) -> Mask:
 
 class Meshes:
     def __init__(
-        self, session: Session, view: ViewState, viewer: Viewer, in_viewer: Surface, model: ViewerModel
+        self, session: Session, view: ViewState, viewer: Viewer, in_viewer: Surface, side: QtViewer
     ) -> None:
-        self._view = view
+        self._view, model = view, side.viewer
+        self.sketch = Sketch(session, model, side.canvas.native, FILLED_SHARE)
         self._session, self._viewer, self._in_viewer, self.model = session, viewer, in_viewer, model
         self._worker = session.workers.new("mesh")
         self._fitted: WeakKeyDictionary[Mask, Mesh] = WeakKeyDictionary()
         self._shown: dict[int, Mask] = {}
+        self._is_fitting = False
         self._colours: list[str] = []
         self._in_3d_view = model.layers[0]
         self._in_3d_view.data = SPECK
         session.shown.connect(self._request)
-        session.listen(view.solved, self._request)
+        session.listen(view.solved, self._on_preview)
         session.listen(viewer.dims.events.ndisplay, self._on_ndisplay)
         session.cleanup.callback(setattr, self._in_3d_view, "data", SPECK)
         self._on_ndisplay()
@@ -59,17 +62,20 @@ class Meshes:
     def _on_ndisplay(self) -> None:
         self._in_viewer.visible = self._viewer.dims.ndisplay == 3
 
+    def _on_preview(self) -> None:
+        if (lesion := self._view.previewed_lesion) and lesion.has_contour:
+            self.sketch.draw(lesion)
+        else:
+            self._request()
+
     def _request(self) -> None:
-        lesions = {
-            each.number: each for each in (*self._session.case.lesions, self._view.previewed_lesion) if each
-        }
-        records = [record for record in lesions.values() if record.has_contour and record.is_shown]
+        records = [record for record in self._session.case.lesions if record.has_contour and record.is_shown]
         masks = {record.number: record.mask for record in records}
         self._add_colours(records)
         if masks != self._shown:
-            self._shown = masks
+            self._shown, self._is_fitting = masks, True
             self._worker.start(lambda _: self._joined(records), self._show)
-        elif self._worker.is_idle:
+        elif not self._is_fitting:
             self._frame_current()
 
     def _add_colours(self, records: list[Record]) -> None:
@@ -98,16 +104,18 @@ class Meshes:
         return vertices, faces, colours
 
     def _show(self, data: SurfaceData) -> None:
+        self._is_fitting = False
         # In millimetres, since a layer's scale would bend the normals that light the surface.
         in_mm = data[0] * self._session.study.grid.spacing.astype(np.float32)
         self._in_3d_view.data = (in_mm, *data[1:]) if len(in_mm) else SPECK
         self._frame_current()
-        if not self._view.previewed_lesion:
-            # A turn of the event loop in between keeps each stall short.
-            self._worker.run(lambda: data, partial(setattr, self._in_viewer, "data"))
+        # A turn of the event loop in between keeps each stall short.
+        self._worker.run(lambda: data, partial(setattr, self._in_viewer, "data"))
 
     def _frame_current(self) -> None:
-        current, grid = self._view.previewed_lesion or self._session.case.current, self._session.study.grid
+        if not self._view.previewed_lesion:
+            self.sketch.erase()
+        current, grid = self._session.case.current, self._session.study.grid
         if current and current.has_contour and current.is_shown:
             camera = self.model.scene.camera
             middle = grid.to_index(current.mask.corners.mean(axis=0)) * grid.spacing

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from napari.components import ViewerModel
 from numpy.typing import ArrayLike
+from qtpy.QtCore import QPoint, QPointF
 from qtpy.QtWidgets import QWidget
 
 from napari_sambas.core.grid import Grid
@@ -64,6 +65,9 @@ class Pane:
         index = self.placement.to_index(np.asarray(position)[-3:])
         index[self.across or 0] = self.slice
         return index.clip(-0.5, np.array(self.placement.shape) - 0.5)
+
+    def index_under(self, pixel: QPoint | QPointF) -> np.ndarray:
+        return self.index_at(self.model.canvas_to_world((pixel.y(), pixel.x())))
 
     def look_along(self, across: int) -> None:
         """Show the plane across that array axis: the front up for axial, and the head up for the others."""
