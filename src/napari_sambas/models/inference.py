@@ -28,9 +28,10 @@ class Runner:
         channels = tuple(at for first, block in blocks.items() for at in range(first, first + len(block)))
 
         def answer(device: torch.device) -> Tensor:
-            inputs, *others = (block.to(device, network_dtype(device)) for block in blocks.values())
-            inputs = torch.cat([inputs, *others]) if others else inputs
-            return self._narrowed(device, channels)(inputs[None])[0].cpu()
+            dtype, (inputs, *others) = network_dtype(device), blocks.values()
+            if others:
+                inputs = torch.cat([inputs, *others], out=torch.empty(0, dtype=dtype))
+            return self._narrowed(device, channels)(inputs[None].to(device, dtype))[0].cpu()
 
         return on_best_device(answer)
 

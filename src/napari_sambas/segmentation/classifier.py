@@ -25,15 +25,16 @@ ANATOMICAL_PRIORS = [finding_prior, tissue_prior, organ_prior]
 class Method:
     terms: Callable[[Evidence], dict[str, Tensor]]
     coupling: float
-    """The strength of the Markov random field."""
+    steps: int
+    """The strength of the Markov random field, and the steps that solve it. A weak one settles at once."""
     sure: tuple[float, float]
     """The log-odds at which a cell near the frame's edge starts to grow the frame, and grows it fully."""
 
 
-PAPER = Method(paper_terms, coupling=1.0, sure=(0.0, 0.5))
+PAPER = Method(paper_terms, coupling=1.0, steps=3, sure=(0.0, 0.5))
 # A network's answer is smooth already, and more coupling only wears away its thin parts. A wider frame
 # suggests a larger lesion to it, so growing for a faint leak would make that a sure one.
-LEARNED = Method(learned_terms, coupling=0.25, sure=(2.5, 5.5))
+LEARNED = Method(learned_terms, coupling=0.25, steps=1, sure=(2.5, 5.5))
 
 
 def method_of(evidence: Evidence) -> Method:
@@ -68,4 +69,5 @@ def classify(evidence: Evidence) -> Posterior:
     for prior in ANATOMICAL_PRIORS:
         if (term := prior(evidence, log_odds)) is not None:
             terms[prior.__name__.removesuffix("_prior")], log_odds = term, log_odds + term
-    return Posterior(evidence, terms, fitted(mean_field(log_odds, evidence, method.coupling), evidence))
+    log_odds = mean_field(log_odds, evidence, method.coupling, method.steps)
+    return Posterior(evidence, terms, fitted(log_odds, evidence))
