@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from napari_sambas.core.axis import Point, as_point
+from napari_sambas.core.cached import cached_property
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.grid import PLANES, Box, Grid, Plane, Slice, indices_of, nearest_index, on_slice
 from napari_sambas.core.mask import Mask

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 
+from napari_sambas.core.cached import cached_property
 from napari_sambas.core.flags import flags_of
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from napari_sambas.core.cached import cached_property
 from napari_sambas.core.grid import Box, Grid, indices_of, nearest_index
 from napari_sambas.core.pieces import TOUCHING, count_pieces, largest_piece
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from napari_sambas.core.axis import Axis
+from napari_sambas.core.cached import cached_property
 from napari_sambas.core.contour import on_slices
 from napari_sambas.core.grid import Slice
 from napari_sambas.core.mask import Mask

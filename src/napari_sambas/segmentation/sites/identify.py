@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 from napari_sambas.core.axis import Axis
+from napari_sambas.core.cached import cached_property
 from napari_sambas.core.grid import Grid
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.pieces import largest_piece

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 from scipy import ndimage
 
+from napari_sambas.core.cached import cached_property
 from napari_sambas.core.mask import bounding_box
 from napari_sambas.core.volume import Volume
 from napari_sambas.imaging.morphology import IN_SLICE, holes_filled

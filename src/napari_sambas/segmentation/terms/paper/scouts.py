@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from scipy import ndimage
 from skimage.measure import find_contours
 from torch import Tensor
 
+from napari_sambas.core.cached import cached_property
 from napari_sambas.core.grid import PLANES, Grid, Plane
 from napari_sambas.core.pieces import pieces_with
 from napari_sambas.imaging.morphology import holes_filled
