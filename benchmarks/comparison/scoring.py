@@ -19,6 +19,7 @@ from napari_sambas.training.trials import Trial, enclosed_voxels
 Result = TypeVar("Result")
 
 RUNS, ENOUGH_SECONDS = 3, 0.15
+ACRONYMS = ("CT", "FLAIR", "MR", "PET")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,9 @@ class KindScores:
         return np.array([trial.truth.volume_ml for trial in self.trials])
 
     def __str__(self) -> str:
-        return f"{self.kind.capitalize()}, {len(self.trials)} lesions"
+        words = self.kind.capitalize().split("-")
+        title = " ".join(word.upper() if word.upper() in ACRONYMS else word for word in words)
+        return f"{title}, {len(self.trials)} lesions"
 
 
 def score(method: Method, kind: str, trials: Sequence[Trial], clock: Clock) -> Scores:
