@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from phantoms import ellipsoid
 from qtpy.QtWidgets import QInputDialog
 from ui.hands import CONTROL, NO_BUTTON, SHIFT, arc, on_screen, painted, pause, wait_until
 
@@ -220,6 +221,19 @@ def test_a_previewed_lesion_lies_in_the_turned_3d_view_as_its_mesh_does(hands):
     meshes.sketch.draw(hands.lesions[0])
     wait_until(meshes.sketch.isVisible)
     assert 0.7 < len(of_mesh & silhouette()) / len(of_mesh | silhouette()) < 1
+
+
+def test_many_lesions_share_the_3d_views_vertices_and_the_selected_one_keeps_its_own(hands):
+    grid, layer = hands.room.scan.study.grid, hands.room.layers.meshes
+    ball = Mask.of(grid, ellipsoid(grid, 18))
+    hands.room.session.add(lambda reading: reading.add_findings([Finding("Alone", ball)]))
+    hands.settle()
+    alone = len(layer.vertices)
+    hands.room.session.add(lambda reading: reading.add_findings([Finding("", ball)] * 29))
+    hands.settle()
+    assert len(layer.vertices) < 6 * alone
+    assert np.count_nonzero(np.diff(layer.vertex_values)) == 29
+    assert len(set(layer.vertex_values[-alone:])) == 1
 
 
 def test_the_line_follows_the_mouse_while_its_contour_takes_long(hands, monkeypatch):

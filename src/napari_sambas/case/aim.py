@@ -14,7 +14,7 @@ from napari_sambas.case.case import Case
 from napari_sambas.case.record import Record
 from napari_sambas.core.axis import Axis
 from napari_sambas.core.contour import Contour
-from napari_sambas.core.grid import Grid
+from napari_sambas.core.grid import Box, Grid
 from napari_sambas.core.mask import Mask
 
 CROSSING_SHARE = 1 / 3
@@ -68,7 +68,8 @@ def aim_line(case: Case, line: Axis, choice: Choice = Choice.AUTO) -> Aim:
     """
     if choice is Choice.AUTO and case.current and not case.current.type.is_lesion:
         case = replace(case, current_id=None)  # A line within a selected organ is a lesion's.
-    crossed = [record for record in _by_precedence(case) if _crosses(line, record)]
+    box = case.grid.box_around(line.ends)
+    crossed = [record for record in _by_precedence(case) if _crosses(line, box, record)]
     record = _chosen(case, crossed or awaited_on(case, line), choice)
     axes = list(record.axes)
     beside = _on_slice(record.axes, line, case.grid)
@@ -152,14 +153,17 @@ def _awaited_at(case: Case, voxels: Mask) -> list[Record]:
     return awaited_on(case, Axis.between(voxels.corners[[0, -1]], "axial"))
 
 
-def _crosses(line: Axis, record: Record) -> bool:
-    middle, mask = _middle(line), record.mask
-    if record.has_contour:
-        indices = np.rint(mask.grid.crop(mask.box).to_index(middle))
+def _crosses(line: Axis, box: Box, record: Record) -> bool:
+    """It is asked of every lesion on every move, so those far from the line's ``box`` are ruled out first."""
+    mask = record.mask
+    if record.has_contour and mask.within(box).any():
+        indices = np.rint(mask.grid.crop(mask.box).to_index(_middle(line)))
         if scipy.ndimage.map_coordinates(mask.voxels, indices.T, order=0).mean() >= CROSSING_SHARE:
             return True
     return record.is_draft and any(
-        scipy.spatial.distance.cdist(middle, _middle(axis)).min() <= max(axis.length_mm, line.length_mm) / 50
+        math.dist(line.start, axis.start) <= line.length_mm + axis.length_mm
+        and scipy.spatial.distance.cdist(_middle(line), _middle(axis)).min()
+        <= max(axis.length_mm, line.length_mm) / 50
         for axis in record.axes
     )
 

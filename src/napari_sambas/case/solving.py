@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from napari_sambas.core.errors import InputError
 from napari_sambas.core.lesion import Outline
 from napari_sambas.core.maps import Maps
 from napari_sambas.core.mask import Mask
-from napari_sambas.core.measures import chords, measures_along
+from napari_sambas.core.measures import Measures, chords, measures_along
 from napari_sambas.core.stroke import Stroke
 from napari_sambas.core.study import Study
 from napari_sambas.models.files import SHIPPED, UI_NETS, Name, weights_digest, weights_file
@@ -79,8 +80,14 @@ def giving_way(case: Case, record: Record, own: Mask | None = None) -> Record:
 
 
 def with_mask(record: Record, mask: Mask) -> Record:
+    ends, measures = _measured(mask)
+    return replace(record, mask=packable(mask), chords=ends, measures=measures)
+
+
+@lru_cache(maxsize=1)  # A release usually has the mask of its preview.
+def _measured(mask: Mask) -> tuple[tuple[np.ndarray, ...], Measures]:
     ends = chords(mask) if mask else ()
-    return replace(record, mask=packable(mask), chords=ends, measures=measures_along(mask, ends))
+    return ends, measures_along(mask, ends)
 
 
 def live_outline(study: Study, aim: Aim, maps: Maps | None, snap: bool) -> Outline:

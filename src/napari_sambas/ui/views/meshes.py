@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from itertools import product
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari import Viewer
@@ -20,15 +20,25 @@ from napari_sambas.ui.state.view_state import ViewState
 from napari_sambas.ui.views.sketch import Sketch
 
 MOST_CELLS = 56
+WHOLE_MESHES = 2
+"""Together, the lesions that are not selected get as many vertices as this many of `MOST_CELLS` have."""
 FILLED_SHARE = 0.75
 # Too small to see. With it the 3D view builds its shaders on opening, and not for the first lesion.
 SPECK: SurfaceData = (1e-4 * np.eye(3, dtype=np.float32), np.array([[0, 1, 2]]), np.zeros(3, np.float32))
 
 
-def _thinned(mask: Mask) -> Mask:
+Thinning = tuple[Mask, tuple[int, ...]]
+"""A mask, and the steps between its voxels that the mesh is fitted to."""
+
+
+def _thinning(mask: Mask, cells: float) -> Thinning:
     """napari takes a mesh in on the UI thread, so the one shown is lighter than the one exported."""
-    steps = tuple(slice(None, None, -(-side // MOST_CELLS)) for side in mask.voxels.shape)
-    return Mask.of(mask.grid.crop(mask.box).crop(steps), mask.voxels[steps]) or mask
+    return mask, tuple(math.ceil(side / cells) for side in mask.voxels.shape)
+
+
+def _fitted(mask: Mask, steps: tuple[int, ...]) -> Mesh:
+    kept = tuple(slice(None, None, step) for step in steps)
+    return fit_mesh(Mask.of(mask.grid.crop(mask.box).crop(kept), mask.voxels[kept]) or mask)
 
 
 class Meshes:
@@ -39,8 +49,8 @@ class Meshes:
         self.sketch = Sketch(session, model, side.canvas.native, FILLED_SHARE)
         self._session, self._viewer, self._in_viewer, self.model = session, viewer, in_viewer, model
         self._worker = session.workers.new("mesh")
-        self._fitted: WeakKeyDictionary[Mask, Mesh] = WeakKeyDictionary()
-        self._shown: dict[int, Mask] = {}
+        self._meshes: dict[Thinning, Mesh] = {}
+        self._shown: dict[int, Thinning] = {}
         self._is_fitting = False
         self._colours: list[str] = []
         self._in_3d_view = model.layers[0]
@@ -69,12 +79,17 @@ class Meshes:
             self._request()
 
     def _request(self) -> None:
-        records = [record for record in self._session.case.lesions if record.has_contour and record.is_shown]
-        masks = {record.number: record.mask for record in records}
+        case = self._session.case
+        records = [record for record in case.lesions if record.has_contour and record.is_shown]
+        cells = MOST_CELLS * math.sqrt(WHOLE_MESHES / max(len(records) - 1, WHOLE_MESHES))
+        masks = {
+            each.number: _thinning(each.mask, MOST_CELLS if each is case.current else cells)
+            for each in records
+        }
         self._add_colours(records)
         if masks != self._shown:
             self._shown, self._is_fitting = masks, True
-            self._worker.start(lambda _: self._joined(records), self._show)
+            self._worker.start(lambda _: self._joined(records, masks), self._show)
         elif not self._is_fitting:
             self._frame_current()
 
@@ -87,13 +102,11 @@ class Meshes:
             ):
                 setattr(layer, name, value)
 
-    def _joined(self, records: list[Record]) -> SurfaceData:
-        # Masks stay in the undo history; their meshes need not.
-        meshes = {each.mask: self._fitted.get(each.mask) or fit_mesh(_thinned(each.mask)) for each in records}
-        self._fitted = WeakKeyDictionary(meshes)
+    def _joined(self, records: list[Record], masks: dict[int, Thinning]) -> SurfaceData:
+        self._meshes = {each: self._meshes.get(each) or _fitted(*each) for each in masks.values()}
         grid, parts, count = self._session.study.grid, [NOTHING], 0
         for record in records:
-            mesh = meshes[record.mask]
+            mesh = self._meshes[masks[record.number]]
             # A vertex beyond the outer voxels' centres would shift the steps of napari's slider.
             vertices = grid.to_index(mesh.vertices).clip(0, np.array(grid.shape) - 1).astype(np.float32)
             colour = np.full(len(vertices), self._colours.index(record.colour), np.float32)
