@@ -280,6 +280,7 @@ class Dock(QWidget):
                     if (layer := self._leaving.pop()) in layers:
                         layers.remove(layer)
                         yield
+                del layer  # Or it would keep its scan through the collection.
             finally:  # It then frees their buffers in the OpenGL context that was painted last.
                 self._qt_viewer.canvas.native.makeCurrent()
         yield

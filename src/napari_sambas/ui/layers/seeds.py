@@ -39,7 +39,7 @@ class SeedsLayer:
         )
         self.layer.brush_size = max(1, round(BRUSH_MM / self._grid.spacing.min()))
         # The first search of a large scan's pages is twenty times slower than the next.
-        _seeds_in(self.layer.data, self._grid)
+        session.workers.new("seeds").run(self.layer.data.max)
         self._painter = MaskPainter(self.layer)
         # napari announces a fill or a polygon before it writes the voxels.
         self._painted = postponed(self._take_edit)
