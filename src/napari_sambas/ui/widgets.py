@@ -93,7 +93,11 @@ class ProgressRow(QWidget):
 
     def show_progress(self, progress: JobProgress | None) -> None:
         self.setVisible(progress is not None)
-        self.bar.setValue(progress.percent if progress else 0)
+        # Qt would paint the bar at once, and with it the whole window. This leaves it to the next frame.
+        if (percent := progress.percent if progress else 0) != self.bar.value():
+            self.bar.setUpdatesEnabled(False)
+            self.bar.setValue(percent)
+            self.bar.setUpdatesEnabled(True)
 
 
 def label(text: str = "", wraps: bool = False, tint: str | None = None) -> QLabel:
