@@ -3,7 +3,8 @@
     xvfb-run -a -s '-screen 0 1600x1000x24' python benchmarks/viewer.py
 
 The scans are generated (see generated.py). Times and stalls include drawing, which without a graphics card
-is done by the software renderer on the same two cores.
+is done by the software renderer on the same two cores. One part of --only on one of the --sizes takes about
+a minute at most.
 """
 
 from __future__ import annotations

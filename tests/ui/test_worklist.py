@@ -1,5 +1,7 @@
 """A folder of scans, read in turn in a real window."""
 
+import weakref
+
 from phantoms import centred_grid, ellipsoid, scan_of, write_nifti
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
@@ -82,11 +84,12 @@ def test_a_chosen_modality_holds_for_that_image_wherever_it_lies(balls, tmp_path
         assert (modality(balls), modality(other)) == (chosen, "MR")
 
 
-def test_a_listed_scan_keeps_its_name_under_another_modality(read, dock, tmp_path):
+def test_a_listed_scan_keeps_its_name_under_another_modality_and_the_old_one_is_freed(read, dock, tmp_path):
     (folder := tmp_path / "scans").mkdir()
     for name in ("first", "second"):
         write_nifti(folder / f"{name}.nii", scan_of(ellipsoid(GRID, 10)), GRID)
-    read(folder)
+    left = weakref.ref(read(folder).room.scan)
     pick(dock.panel.site.modality, "CT")
     wait_until(lambda: dock.room and dock.room.scan.study.modality == "CT")
     assert (dock.bar.scans.native.currentText(), dock.worklist.count.text()) == ("1. first", "0/2 read")
+    assert left() is None

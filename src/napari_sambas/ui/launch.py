@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import napari
-from qtpy.QtCore import QCoreApplication, QSize
+from qtpy.QtCore import QCoreApplication, QSize, Qt
 
 from napari_sambas.case.saves.picks import Address
 from napari_sambas.case.solving import check_weights
@@ -62,7 +62,8 @@ def view(address: Address | None, weights: Path | None = None) -> None:
     viewer = napari.Viewer(title="SAMBAS", show=False)
     try:
         _show_scan(viewer, address, begun)
-        _add_dock(viewer, weights)
+        if not _add_dock(viewer, weights):
+            return
     except BaseException:
         gc.enable()
         viewer.close()
@@ -85,18 +86,16 @@ def _show_scan(viewer: napari.Viewer, address: Address | None, begun: HeadStart[
     from napari_sambas.ui.workers.timers import postponed
     from napari_sambas.ui.workers.waiting import SHOW_AFTER_MS, front_window
 
-    def show() -> None:
-        showing.stop()
-        if (window := front_window()) and (screen := window.screen()):
-            window.resize(SMALLEST_WINDOW.boundedTo(screen.availableSize()))
-            window.showMaximized()
-
-    showing = postponed(show)
-    showing.start(SHOW_AFTER_MS)
+    window = front_window()
+    screen = window.screen() if window else None
+    assert window and screen
+    window.resize(SMALLEST_WINDOW.boundedTo(screen.availableSize()))
+    window.setWindowState(Qt.WindowState.WindowMaximized)
+    (showing := postponed(window.show)).start(SHOW_AFTER_MS)
     with suppress(CancelledError):
         add_scan(viewer, open_scan_or_batch(address, begun) if address else open_sample("brain"))
-    if showing.isActive():
-        show()
+    showing.stop()
+    window.show()
     viewer.fit_to_view()
     QCoreApplication.processEvents()  # The first frame, before the dock's imports compete with it.
 
@@ -109,13 +108,14 @@ def _import_dock(_: object) -> None:
     import_module("vispy.visuals.line.dash_atlas").DashAtlas()
 
 
-def _add_dock(viewer: napari.Viewer, weights: Path | None) -> None:
+def _add_dock(viewer: napari.Viewer, weights: Path | None) -> bool:
+    """False if the user closes the window before its dock is there."""
     from napari_sambas.ui.workers.waiting import front_window, with_progress
 
     with suppress(CancelledError):
         with_progress("", _import_dock)
-    if not ((window := front_window()) and window.isVisible()):  # The user has closed it meanwhile.
-        sys.exit()
+    if not ((window := front_window()) and window.isVisible()):
+        return False
     from napari_sambas.ui.cohort.training_menus import TrainingMenus
 
     TrainingMenus.weights = weights
@@ -134,3 +134,4 @@ def _add_dock(viewer: napari.Viewer, weights: Path | None) -> None:
             gc.enable()
 
     HeadStart(behind_the_dock)
+    return True

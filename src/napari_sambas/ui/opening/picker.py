@@ -13,7 +13,9 @@ from napari_sambas.ui.workers.waiting import front_window
 
 class Picker(QDialog):
     def __init__(self, title: str, advice: str) -> None:
-        super().__init__(front_window())
+        super().__init__(window := front_window())
+        if window:  # `sambas view` keeps it hidden while a scan opens.
+            window.show()
         self.setWindowTitle(title)
         self.ticks: list[QCheckBox] = []
         self.advice, rows, buttons = label(advice, wraps=True), QWidget(), QDialogButtonBox()
