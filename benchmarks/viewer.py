@@ -26,7 +26,7 @@ from timing.stopwatch import Stopwatch
 from napari_sambas import open_study
 from napari_sambas.sample.brain import LARGE_LESION_AXIS
 
-PARTS = ("start", "dragging", "scans", "lesions")
+PARTS = ("start", "mouse", "dragging", "scans", "lesions")
 DISCOVERY = """
 import time, npe2
 npe2.PluginManifest.from_distribution("napari")
@@ -51,9 +51,7 @@ def time_dragging(bench: Bench, inputs: Path, scratch: Path, edits: int) -> None
     dragging.first_and_tenth(bench, brain(1.0, inputs), LARGE_LESION_AXIS, watch, "Brain")
     dragging.first_and_tenth(bench, ct, dragging.BALL.axis(), watch, "CT")
     watch.print("After opening, ms", per_second=1000)
-    study = open_study(ct)
-    dragging.following_the_mouse(bench, study, _new(scratch))
-    dragging.many_edits(bench, study, _new(scratch), edits)
+    dragging.many_edits(bench, open_study(ct), _new(scratch), edits)
 
 
 def time_scans(bench: Bench, inputs: Path, scratch: Path, sizes: list[str]) -> None:
@@ -115,6 +113,8 @@ def main() -> None:
             return
         bench = Bench(options.processor)
         os.environ["XDG_CACHE_HOME"] = name  # Not before napari has found its icons there.
+        if "mouse" in options.only:
+            dragging.following_the_mouse(bench, open_study(CTS["usual"].dicom(inputs)), _new(scratch))
         if "dragging" in options.only:
             time_dragging(bench, inputs, scratch, options.edits)
         if "scans" in options.only:

@@ -27,7 +27,7 @@ from napari_sambas.ui.views import drag_preview
 from napari_sambas.ui.workers.timers import paint_now
 
 MOVES, DRAGS, DRAG_MS = 200, 10, 400
-MOUSE_MS, SWEEP_SECONDS = 8, 0.8
+MOUSE_MS, SWEEPS, SWEEP_SECONDS = 8, 8, 0.8
 RESTS_MS = (0, 50, 100)
 BALL = LESIONS["50 lesions"][-1]
 
@@ -137,7 +137,7 @@ def _sweeps(bench: Bench, hands: Hands) -> list[float]:
     """Zoomed in, so that each report is on another pixel."""
     hands.pane("axial").centre_on(hands.room.scan.study.grid.to_index(BALL.centre), np.full(3, 100))
     waits = []
-    for turn in range(DRAGS):
+    for turn in range(SWEEPS):
         waits.extend(_sweep(hands, BALL.axis(turn)))
         _escape(hands)
     return waits
@@ -152,7 +152,7 @@ def _releases(bench: Bench, hands: Hands) -> None:
     rows = []
     for rest_ms in RESTS_MS:
         found, waits = 0, []
-        for turn in range(DRAGS):
+        for turn in range(SWEEPS):
             axis = BALL.axis(turn + 0.5 + rest_ms)
             _sweep(hands, axis)
             pause(rest_ms)
@@ -164,7 +164,7 @@ def _releases(bench: Bench, hands: Hands) -> None:
             found += bool(previewed and previewed.axes == hands.lesions[0].axes)
             hands.room.session.undo()
             bench.settle()
-        rows.append([f"{rest_ms} ms", f"{found} of {DRAGS}", figure(1000 * np.median(waits))])
+        rows.append([f"{rest_ms} ms", f"{found} of {SWEEPS}", figure(1000 * np.median(waits))])
     print_table(
         ["Rest from the last contour to the release", "Shown already", "To outline and numbers, ms"], rows
     )

@@ -57,7 +57,7 @@ class Changes:
 def _difference(old: Mask, new: Mask, edited: Slice | None) -> tuple[Overlay, np.ndarray | None]:
     """The change, and the index of its deepest voxel on the edited slice."""
     changed = (new - old) | (old - new)
-    values = np.where(new.within(changed.box), GAINED, LOST).astype(np.uint8) * changed.voxels
+    values = np.where(new.within(changed.box), np.uint8(GAINED), np.uint8(LOST)) * changed.voxels
     overlay = Overlay(values, changed.box, COLOURS)
     if not (edited and (section := on_slices(changed, [edited]))):
         return overlay, None

@@ -51,7 +51,7 @@ class Meshes:
         self._worker = session.workers.new("mesh")
         self._meshes: dict[Thinning, Mesh] = {}
         self._shown: dict[int, Thinning] = {}
-        self._is_fitting = False
+        self._case, self._is_fitting = session.case, False
         self._colours: list[str] = []
         self._in_3d_view = model.layers[0]
         self._in_3d_view.data = SPECK
@@ -75,11 +75,11 @@ class Meshes:
     def _on_preview(self) -> None:
         if (lesion := self._view.previewed_lesion) and lesion.has_contour:
             self.sketch.draw(lesion)
-        else:
+        elif self._case is self._session.case:  # A new one is asked for once the planes show it.
             self._request()
 
     def _request(self) -> None:
-        case = self._session.case
+        case = self._case = self._session.case
         records = [record for record in case.lesions if record.has_contour and record.is_shown]
         cells = MOST_CELLS * math.sqrt(WHOLE_MESHES / max(len(records) - 1, WHOLE_MESHES))
         masks = {

@@ -68,15 +68,15 @@ def _shaded(record: Record, directions: np.ndarray) -> QImage:
     cube = ndimage.affine_transform(
         mask.voxels.view(np.uint8), steps, first, (CELLS,) * 3, np.float32, order=1, mode="grid-constant"
     )
-    # The blur gives depths between the cells. What is thinner than it still shows in the outline.
-    hidden = np.maximum.accumulate(ndimage.gaussian_filter(cube, 0.8, radius=2))
+    # The blur gives depths between the cells.
+    hidden = np.maximum.accumulate(ndimage.gaussian_filter(cube, 1.0, radius=2))
     depth = np.sum(1 - hidden / np.maximum(hidden[-1], 1e-6), axis=0)
     slopes = np.gradient(depth)
     normals = np.dstack([-np.ones_like(depth), *slopes])
     lit = (normals @ LIGHT / np.linalg.norm(normals, axis=2)).clip(0, 1)
     light, cover = (
         ndimage.zoom(each, PIXELS_PER_CELL, order=1, mode="nearest", grid_mode=True)
-        for each in (AMBIENT + (1 - AMBIENT) * lit, (hidden[-1] + cube.max(axis=0)) / 2)
+        for each in (AMBIENT + (1 - AMBIENT) * lit, hidden[-1] / max(hidden.max(), 1e-6))
     )
     light *= (PIXELS_PER_CELL * (2 * cover - 1) + 0.5).clip(0, 1)
     rgb = (light[..., None] * QColor(record.colour).getRgb()[:3]).astype(np.uint8)
