@@ -37,6 +37,8 @@ DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 GC_THRESHOLDS = (2000, 10, 100)
 """Short collections, and seldom a full one."""
 SWITCH_SECONDS, POLL_SECONDS = 0.0002, 0.05
+# napari imports pandas for its first Labels or Surface layer.
+DOCK_MODULES = ("napari_sambas.ui.dock", "pandas")
 
 
 def open_room(viewer: napari.Viewer) -> Dock:
@@ -102,9 +104,9 @@ def _show_scan(viewer: napari.Viewer, address: Address | None, begun: HeadStart[
 
 def _import_dock(_: object) -> None:
     preload("SimpleITK")
-    import_module("napari_sambas.ui.dock")
-    # The first Labels layer would have the UI thread import this, and compute vispy's dash patterns.
-    import_module("pandas")
+    for name in DOCK_MODULES:
+        import_module(name)
+    # The first Labels layer would have the UI thread compute vispy's dash patterns.
     import_module("vispy.visuals.line.dash_atlas").DashAtlas()
 
 
