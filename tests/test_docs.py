@@ -25,8 +25,8 @@ OTHER_PAGES = [page for page in PAGES if page.stem not in ("reference", "api")]
 BLOCK = re.compile(r"^(<!-- not run: needs .+? -->\n)?^ *```(\w*)\n((?s:.*?))^ *```$", re.MULTILINE)
 CODE, TEXT = ("sh", "console", "python"), ("text", "csv", "json", "toml")
 SHORTENED = {
-    "train": ["--steps", "1", "--batch-size", "2"],
-    "experiment": ["--steps", "1", "--slices", "8"],
+    "train": {"--steps": "1", "--batch-size": "2"},
+    "experiment": {"--steps": "1", "--slices": "8"},
 }
 # What a page takes as done, on the page that it follows from.
 EARLIER = {"training.md": "sambas batch axes.csv -o results\nsambas view results"}
@@ -58,7 +58,10 @@ def run_command(line):
     program, *arguments = shlex.split(line, comments=True)
     assert program == "sambas", f"Only sambas is run here. Mark the block with {line!r} as not run."
     provide_files(" ".join(arguments))
-    result = CliRunner().invoke(app, arguments + SHORTENED.get(arguments[0], []), catch_exceptions=False)
+    for option, value in SHORTENED.get(arguments[0], {}).items():
+        at = arguments.index(option) if option in arguments else len(arguments)
+        arguments[at : at + 2] = option, value
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == 0, f"{line}\n{result.output}"
     if "-o" in arguments:
         assert Path(arguments[arguments.index("-o") + 1]).exists(), line

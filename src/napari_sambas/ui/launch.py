@@ -86,11 +86,11 @@ def _show_scan(viewer: napari.Viewer, address: Address | None, begun: HeadStart[
     from napari_sambas.ui.opening.scans import open_sample
     from napari_sambas.ui.state.scan import add_scan
     from napari_sambas.ui.workers.timers import postponed
-    from napari_sambas.ui.workers.waiting import SHOW_AFTER_MS, front_window
+    from napari_sambas.ui.workers.waiting import SHOW_AFTER_MS, window_of
 
-    window = front_window()
-    screen = window.screen() if window else None
-    assert window and screen
+    window = window_of(viewer)
+    screen = window.screen()
+    assert screen
     window.resize(SMALLEST_WINDOW.boundedTo(screen.availableSize()))
     window.setWindowState(Qt.WindowState.WindowMaximized)
     (showing := postponed(window.show)).start(SHOW_AFTER_MS)

@@ -8,9 +8,10 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
+from napari import Viewer, current_viewer
 from napari.utils.notifications import show_warning
 from qtpy.QtCore import QEventLoop, Qt
-from qtpy.QtWidgets import QApplication, QMainWindow, QProgressDialog, QWidget
+from qtpy.QtWidgets import QApplication, QProgressDialog, QWidget
 
 from napari_sambas.core.errors import InputError
 from napari_sambas.io.images.notes import noted
@@ -31,8 +32,12 @@ def has_window() -> bool:
 
 def front_window() -> QWidget | None:
     """The parent for a dialog, which takes its theme. At the start, no window is active or shown yet."""
-    windows = (each for each in QApplication.topLevelWidgets() if isinstance(each, QMainWindow))
-    return QApplication.activeWindow() or max(windows, key=QWidget.isVisible, default=None)
+    viewer = current_viewer()
+    return QApplication.activeWindow() or (viewer and window_of(viewer))
+
+
+def window_of(viewer: Viewer) -> QWidget:
+    return viewer.window.main_menu.window()
 
 
 @contextmanager
