@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from typing import Any
 
 from napari import Viewer
@@ -30,6 +30,7 @@ from napari_sambas.ui.state.scan import (
     show_only,
 )
 from napari_sambas.ui.state.worklist import WORKLISTS
+from napari_sambas.ui.views.frames import Frames
 from napari_sambas.ui.views.images import copy_image
 from napari_sambas.ui.views.side_views import SideViews
 from napari_sambas.ui.widgets import label, stack
@@ -155,7 +156,7 @@ class Dock(QWidget):
     def _open(self) -> None:
         if self._is_open:
             return
-        self._is_open = True
+        self._is_open, self._frames = True, Frames(self._qt_viewer.window())
         events = self.viewer.layers.events
         events.inserted.connect(self._on_inserted)
         events.removed.connect(self._on_removed)
@@ -174,6 +175,8 @@ class Dock(QWidget):
         events.removed.disconnect(self._on_removed)
         self.read(None)
         self._steps.finish()
+        self._frames.release()
+        self._frames.deleteLater()
         if (sides := self._sides) is not None:
             self._sides = None
             sides.dismantle()
@@ -211,7 +214,7 @@ class Dock(QWidget):
                 yield
             self._watched = add_scan(self.viewer, scan)
             yield
-        yield from self._remove_leaving()
+        yield from self._frames.unpainted(self._remove_leaving())
         if scan is None:
             if self._sides is not None:
                 self._sides.set_shown(False)
@@ -240,8 +243,8 @@ class Dock(QWidget):
             room.session.listen(self._watched.events[name], self._on_image_changed)
         room.session.save_attempted.connect(self._on_save_attempt)
         yield
-        room.connect_views(self._qt_viewer.canvas.native, self._sides)
-        yield from room.layers.insert()
+        room.connect_views(self._qt_viewer.canvas.native, self._sides, self._frames)
+        yield from self._frames.unpainted(room.layers.insert())
         yield
         self.panel = ReadingPanel(room, self.worklist)
         self.worklist.follow(room.session, room.view)
@@ -268,7 +271,7 @@ class Dock(QWidget):
             panel.setParent(None)
             panel.deleteLater()
 
-    def _remove_leaving(self) -> Iterator[None]:
+    def _remove_leaving(self) -> Generator[None, None, None]:
         layers = self.viewer.layers
         if not any(layer in layers for layer in self._leaving):
             self._leaving.clear()

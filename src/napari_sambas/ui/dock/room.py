@@ -15,6 +15,7 @@ from napari_sambas.ui.state.view_state import ViewState
 from napari_sambas.ui.views.annotations import Annotations
 from napari_sambas.ui.views.corner_text import CornerText
 from napari_sambas.ui.views.crosshair import Crosshair
+from napari_sambas.ui.views.frames import Frames
 from napari_sambas.ui.views.gestures import Gestures
 from napari_sambas.ui.views.images import Images
 from napari_sambas.ui.views.meshes import Meshes
@@ -44,7 +45,7 @@ class Room:
         self.layers = Layers(viewer, session, view)
         self.meshes = Meshes(session, view, viewer, self.layers.meshes, sides.three_d)
 
-    def connect_views(self, canvas: QWidget, sides: SideViews) -> None:
+    def connect_views(self, canvas: QWidget, sides: SideViews, frames: Frames) -> None:
         viewer, session, view, grid = self.viewer, self.session, self.view, self.scan.study.grid
         upright = Grid(grid.shape, np.diag([*grid.spacing, 1]))
         self.panes = [
@@ -52,7 +53,7 @@ class Room:
             *(Pane(side.viewer, side.canvas.native, upright) for side in (sides.coronal, sides.sagittal)),
         ]
         self.crosshair = Crosshair(self.panes, view, session)
-        self.gestures = Gestures(session, view, self.crosshair, self.layers.seeding)
+        self.gestures = Gestures(session, view, self.crosshair, self.layers.seeding, frames)
         session.added.connect(self.crosshair.go_to)
         self.images.changed.connect(self._repaint)
         for pane in self.panes:

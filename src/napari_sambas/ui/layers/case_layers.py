@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from typing import Any
 
@@ -82,7 +82,7 @@ class Layers:
         self._draw = callback
         self._claim_mouse()
 
-    def insert(self) -> Iterator[None]:
+    def insert(self) -> Generator[None, None, None]:
         """Add the layers to the viewer, one a step. The dock removes them."""
         layers = self._viewer.layers
         for layer in self:

@@ -30,17 +30,15 @@ Grabbed = tuple[Record, int, int]
 
 
 class AxisDrag:
-    def __init__(self, session: Session, view: ViewState, crosshair: Crosshair) -> None:
-        self._session, self._view, self._crosshair = session, view, crosshair
+    def __init__(self, session: Session, view: ViewState, crosshair: Crosshair, frames: Frames) -> None:
+        self._session, self._view, self._crosshair, self._frames = session, view, crosshair, frames
         self._grid = session.study.grid
         self._pane: Pane | None = None
         self._line: Axis | None = None
         self._grabbed: Grabbed | None = None
         self._snap = True
         self._released: tuple[Aim, np.ndarray] | None = None
-        self._frames = Frames(crosshair.main.canvas.window() or crosshair.main.canvas)
         self._preview = DragPreview(session, view, crosshair, self._frames)
-        session.cleanup.callback(self._frames.deleteLater)
         session.cleanup.callback(self._frames.release)
         session.changed.connect(self._frames.release)
         session.shown.connect(self._on_shown)

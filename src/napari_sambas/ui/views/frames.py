@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Generator, Iterator
+from contextlib import closing
+
 from qtpy.QtCore import QCoreApplication, QEvent, QObject
 from qtpy.QtWidgets import QWidget
 
@@ -37,6 +40,13 @@ class Frames(QWidget):
         if self._is_due:
             self._is_due = False
             QCoreApplication.postEvent(self.parent(), QEvent(QEvent.Type.UpdateRequest))
+
+    def unpainted(self, steps: Generator[None, None, None]) -> Iterator[None]:
+        """Take steps that show nothing new without a frame after each, which would double their time."""
+        with closing(steps):
+            for _ in steps:
+                self.hold()
+                yield
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         if not (event and event.type() == QEvent.Type.UpdateRequest):

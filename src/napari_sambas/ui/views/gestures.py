@@ -22,6 +22,7 @@ from napari_sambas.ui.state.view_state import Tool, Trail, ViewState
 from napari_sambas.ui.views.axis_drag import AxisDrag
 from napari_sambas.ui.views.changes import Changes
 from napari_sambas.ui.views.crosshair import Crosshair
+from napari_sambas.ui.views.frames import Frames
 from napari_sambas.ui.views.mouse_moves import MouseMoves
 from napari_sambas.ui.views.pane import CLICK_PIXELS, NEAR_PIXELS, Pane
 
@@ -31,10 +32,12 @@ MERGES_MOVES = Qt.ApplicationAttribute.AA_CompressHighFrequencyEvents
 class Gestures:
     """One gesture at a time. `drag` is a napari drag callback: it is resumed on each move and on release."""
 
-    def __init__(self, session: Session, view: ViewState, crosshair: Crosshair, seeds: SeedsLayer) -> None:
+    def __init__(
+        self, session: Session, view: ViewState, crosshair: Crosshair, seeds: SeedsLayer, frames: Frames
+    ) -> None:
         self._session, self._view, self._crosshair, self._seeds = session, view, crosshair, seeds
         self._grid = session.study.grid
-        self.axis = AxisDrag(session, view, crosshair)
+        self.axis = AxisDrag(session, view, crosshair, frames)
         self._changes = Changes(session, view, crosshair)
         self._under_way: Generator[None, None, None] | None = None
         session.changed.connect(self._drop_preview)
