@@ -78,4 +78,5 @@ nav:
       - networks.md
       - model-card.md
       - benchmarks.md
+      - speed.md
       - architecture.md
