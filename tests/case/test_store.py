@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from napari_sambas.case.reading import Reading
 from napari_sambas.case.record import State
 from napari_sambas.case.saves import case_file
 from napari_sambas.case.saves.autosave import Autosave
-from napari_sambas.case.saves.store import Store
+from napari_sambas.case.saves.store import Store, scan_key
 from napari_sambas.core.mask import Mask
 from napari_sambas.core.stroke import Paint
 from napari_sambas.io.finding import Finding
@@ -269,3 +270,16 @@ def test_killing_the_process_while_it_saves_loses_no_finished_lesion(reading, st
         assert (one.name, one.axes, two.axes) == ("Lesion 1", (LEFT,), (RIGHT,))
         assert int(two.name) >= finished
         assert two.mask.count == reading.case.lesions[1].mask.count
+
+
+def test_a_key_that_is_paused_or_cancelled_holds_up_no_other_and_leaves_no_wrong_one(study):
+    ahead, other, keys = replace(study), replace(study), []
+
+    def pause(done, _):
+        if done == 1:
+            keys.append(thread.submit(scan_key, other).result(timeout=10))
+            raise CancelledError
+
+    with ThreadPoolExecutor(1) as thread, pytest.raises(CancelledError):
+        scan_key(ahead, pause)
+    assert keys == [scan_key(ahead)]

@@ -16,23 +16,25 @@ from napari_sambas.case.case import Case
 from napari_sambas.case.saves.case_file import SUFFIX, Save, read_case, read_save, write_case
 from napari_sambas.case.saves.private import make_private
 from napari_sambas.core.errors import InputError
+from napari_sambas.core.progress import Progress, no_progress
 from napari_sambas.core.study import Study
 
 _KEYS: WeakKeyDictionary[Study, str] = WeakKeyDictionary()
-_KEYS_LOCK = threading.Lock()
+_LOCKS: WeakKeyDictionary[Study, threading.Lock] = WeakKeyDictionary()
 
 
 def cases_folder() -> Path:
     return Path(os.environ.get("SAMBAS_CASES") or user_data_path("napari-sambas", appauthor=False) / "cases")
 
 
-def scan_key(study: Study) -> str:
+def scan_key(study: Study, progress: Progress = no_progress) -> str:
     """A digest of every voxel of the reference image, and of where they lie. It is computed once a study."""
-    with _KEYS_LOCK:
+    with _LOCKS.setdefault(study, threading.Lock()):
         if study not in _KEYS:
             array, grid = (study.as_stored or study.reference).array, study.grid
             digest = hashlib.sha256(repr((grid.shape, (grid.affine.round(3) + 0).tolist())).encode())
-            for section in array:
+            for done, section in enumerate(array):
+                progress(done, len(array))
                 digest.update(np.ascontiguousarray(section, "<f4").data)
             _KEYS[study] = digest.hexdigest()[:32]
         return _KEYS[study]

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from napari.utils.notifications import show_warning
 
 from napari_sambas.case.saves.status import Status
+from napari_sambas.case.saves.store import scan_key
 from napari_sambas.core.errors import InputError
 from napari_sambas.core.progress import Progress
 from napari_sambas.core.study import Study
+from napari_sambas.segmentation.sites.identify import site_of
 from napari_sambas.ui.state.scan import Scan
 from napari_sambas.ui.workers.head_start import HeadStart, Job
 
@@ -63,8 +66,16 @@ class Worklist:
     def read_ahead(self, pause: Progress) -> None:
         for index in self.onwards(1)[:1]:
             if index not in self._behind:
-                self._ahead[index] = HeadStart(self.items[index].read, pause)
+                self._ahead[index] = HeadStart(partial(_prepared, self.items[index]), pause)
 
     def stop_reading_ahead(self) -> None:
         while self._ahead:
             self._ahead.popitem()[1].cancel()
+
+
+def _prepared(item: Item, progress: Progress) -> Study:
+    """With its key and site, which a study remembers. For a large scan they take as long as the reading."""
+    study = item.read(progress)
+    scan_key(study, progress)
+    site_of(study)
+    return study
