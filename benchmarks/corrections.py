@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import itk
 import numpy as np
+
+# Loaded after SimpleITK, which has an ITK of its own, the filter aborts the process at exit.
+from itk import MorphologicalContourInterpolator, array_from_image, image_from_array
 from peers.peer import KINDS, validation_trials
 from tables import print_table
 
@@ -30,14 +32,14 @@ def filled_between(contours: Sequence[sambas.Contour], trial: Trial) -> Mask:
     if not drawn:
         return drawn
     box = grid.box_around(drawn.corners, 2)
-    image = itk.image_from_array(drawn.within(box).astype(np.int16))
-    filler = itk.MorphologicalContourInterpolator.New(image, UseCustomSlicePositions=True)
+    image = image_from_array(drawn.within(box).astype(np.int16))
+    filler = MorphologicalContourInterpolator.New(image, UseCustomSlicePositions=True)
     slices = {each.slice_on(grid) for each in contours if each.voxels(grid)}
     for across in range(3):
         indices = (at for along, at in slices if along == across)
         filler.SetLabeledSliceIndices(2 - across, 1, sorted(at - box[across].start for at in indices))
     filler.Update()
-    return with_edits(Mask.of(grid, itk.array_from_image(filler.GetOutput()) > 0, box), contours)
+    return with_edits(Mask.of(grid, array_from_image(filler.GetOutput()) > 0, box), contours)
 
 
 def figures(trial: Trial, weights: Path | None) -> dict[str, list[float]]:
