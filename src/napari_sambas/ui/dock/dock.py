@@ -107,7 +107,8 @@ class Dock(QWidget):
             self.scan, self._watched = scan, next(iter(images_of(scan, self.viewer.layers)), None)
             self._welcome.setVisible(scan is None)
             self.worklist.show_list_of(scan)
-            self._steps.start(self._open_room(scan))
+            self._frames.defer()
+            self._steps.start(self._frames.paced(self._open_room(scan)))
         self.bar.show_scans(scan)
 
     def replace(self, scan: Scan, keeps_case: bool = False) -> None:

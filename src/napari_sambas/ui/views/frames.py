@@ -23,7 +23,6 @@ class Frames(QWidget):
         super().__init__(window)
         self._is_due = False
         self._holding = postponed(self.release, self)
-        self._holding.setInterval(LONGEST_HOLD_MS)
         self.hide()
         window.installEventFilter(self)
 
@@ -33,13 +32,27 @@ class Frames(QWidget):
 
     def hold(self) -> None:
         """Gather all changes into one frame, until `release` or for `LONGEST_HOLD_MS`."""
-        self._holding.start()
+        self._holding.start(LONGEST_HOLD_MS)
+
+    def defer(self) -> None:
+        """Let the window take its events before the next frame, which would add to the wait for them."""
+        if not self.is_held:
+            self._holding.start(0)
 
     def release(self) -> None:
         self._holding.stop()
         if self._is_due:
             self._is_due = False
             QCoreApplication.postEvent(self.parent(), QEvent(QEvent.Type.UpdateRequest))
+
+    def paced(self, steps: Generator[None, None, None]) -> Generator[None, None, None]:
+        """Take steps so that the window takes its events both before and after each one's frame."""
+        with closing(steps):
+            yield
+            for _ in steps:
+                self.defer()
+                yield
+                yield
 
     def unpainted(self, steps: Generator[None, None, None]) -> Iterator[None]:
         """Take steps that show nothing new without a frame after each, which would double their time."""
