@@ -59,19 +59,9 @@ class ResponseLesions(QWidget):
         self._ids = [each.id for each in lesions]
         self.table.setRowCount(len(lesions))
         self.table.setColumnHidden(HEADINGS.index("Before"), not at)
-        for line, lesion in enumerate(lesions):
-            role, entry, now = timeline.role(lesion.id), lesion.entries[at], self._now(timeline, lesion)
-            word = "fragment" if role.startswith("fragment") else ROLE_WORDS.get(role, role)
-            before, course = lesion.entries.get(at - 1), timeline.course
-            growth = course and lesion.id in course.roles and course.growth(lesion.id, at)
-            tip = str(entry.measurement) + f"; volume {growth}" * bool(growth and str(growth))
-            if not self._is_here(lesion):
-                tip += ". Double-click to open the scan that shows it."
-            texts = (lesion.name, word, _amount(timeline, lesion, at - 1), now)
-            tips = (lesion.name, role, str(before.measurement) if before else "", tip)
-            items = self.table.fill_row(line, lesion.colour, texts, tips)
-            if now == "doubtful" or entry.unchecked:
-                items[-1].setForeground(DOUBTED)
+        with self.table.filling(range(len(lesions))):
+            for line, lesion in enumerate(lesions):
+                self._fill(line, timeline, lesion)
         self.table.clearSelection()
         if key:
             self.table.selectRow(self._ids.index(key))
@@ -83,6 +73,21 @@ class ResponseLesions(QWidget):
         self.sign.setText("Signed" if timeline.visits[at].trail else "Sign…")
         self.sign.setEnabled(not timeline.visits[at].trail)
         self._advance(timeline.waiting_on(self._follow_up.store.key))
+
+    def _fill(self, line: int, timeline: Timeline, lesion: FollowedLesion) -> None:
+        at = self._follow_up.at
+        role, entry, now = timeline.role(lesion.id), lesion.entries[at], self._now(timeline, lesion)
+        word = "fragment" if role.startswith("fragment") else ROLE_WORDS.get(role, role)
+        before, course = lesion.entries.get(at - 1), timeline.course
+        growth = course and lesion.id in course.roles and course.growth(lesion.id, at)
+        tip = str(entry.measurement) + f"; volume {growth}" * bool(growth and str(growth))
+        if not self._is_here(lesion):
+            tip += ". Double-click to open the scan that shows it."
+        texts = (lesion.name, word, _amount(timeline, lesion, at - 1), now)
+        tips = (lesion.name, role, str(before.measurement) if before else "", tip)
+        items = self.table.fill_row(line, lesion.colour, texts, tips)
+        if now == "doubtful" or entry.unchecked:
+            items[-1].setForeground(DOUBTED)
 
     def _advance(self, waiting: list[str]) -> None:
         """Once the selected lesion counts, turn to the next that waits. Not after an undo, nor in a drag."""

@@ -5,7 +5,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from html import escape
 
 from qtpy.QtCore import QSignalBlocker, QSize, Qt, Signal
@@ -42,18 +43,23 @@ class LesionRows(QTableWidget):
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
+    @contextmanager
+    def filling(self, lines: Sequence[int]) -> Iterator[None]:
+        """After each changed cell Qt would measure every row again, so it hears of these rows at once."""
+        model = self.model()
+        with QSignalBlocker(model):
+            yield
+        if lines:
+            model.dataChanged.emit(model.index(lines[0], 0), model.index(lines[-1], self.columnCount() - 1))
+
     def fill_row(
         self, line: int, colour: str, texts: Iterable[str], tips: Iterable[str]
     ) -> list[QTableWidgetItem]:
         items = [QTableWidgetItem(text) for text in texts]
         items[0].setIcon(swatch(colour))
-        # After each changed cell Qt would measure every row again, so it hears of the whole row at once.
-        model = self.model()
-        with QSignalBlocker(model):
-            for column, (item, tip) in enumerate(zip(items, tips, strict=True)):
-                item.setToolTip(f"<nobr>{escape(tip)}</nobr>")
-                self.setItem(line, column, item)
-        model.dataChanged.emit(model.index(line, 0), model.index(line, len(items) - 1))
+        for column, (item, tip) in enumerate(zip(items, tips, strict=True)):
+            item.setToolTip(f"<nobr>{escape(tip)}</nobr>")
+            self.setItem(line, column, item)
         return items
 
     def sizeHint(self) -> QSize:
@@ -90,9 +96,12 @@ class LesionTable(LesionRows):
     def _refresh(self) -> None:
         case = self._session.case
         self.setRowCount(len(case.lesions))
-        for line, record in enumerate(case.lesions):
-            if self._records[line : line + 1] != (record,):
-                self._fill(line, record)
+        changed = [
+            line for line, each in enumerate(case.lesions) if self._records[line : line + 1] != (each,)
+        ]
+        with self.filling(changed):
+            for line in changed:
+                self._fill(line, case.lesions[line])
         self._records = case.lesions
         if case.current is None:
             self.clearSelection()
